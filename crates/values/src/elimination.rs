@@ -1,0 +1,177 @@
+//! Fourier–Motzkin elimination over the few relations that bear on one sum.
+
+use crate::linear::gcd;
+use crate::{Facts, Infeasible, Linear, Range, Space, Sym};
+
+const COLUMNS: usize = 14;
+/// The column of the sum in question. The others are symbols.
+const GOAL: usize = COLUMNS - 1;
+const MOST_ROWS: usize = 96;
+
+/// `Σ factor · column + constant <= 0`.
+#[derive(Clone, Copy)]
+struct Row {
+    factors: [i64; COLUMNS],
+    constant: i128,
+}
+
+impl Row {
+    fn negated(self) -> Row {
+        Row { factors: self.factors.map(|factor| -factor), constant: -self.constant }
+    }
+
+    /// The sum of two rows, scaled so that `column` cancels.
+    fn cancel(upper: &Row, lower: &Row, column: usize) -> Option<Row> {
+        let (up, down) = (-lower.factors[column], upper.factors[column]);
+        let mut row = *upper;
+        for (factor, other) in row.factors.iter_mut().zip(lower.factors) {
+            *factor =
+                factor.checked_mul(up)?.checked_add(other.checked_mul(down)?)?.checked_neg()?.wrapping_neg();
+        }
+        row.constant =
+            upper.constant.checked_mul(up.into())?.checked_add(lower.constant.checked_mul(down.into())?)?;
+        let divisor = row.factors.iter().fold(0, |divisor, &factor| gcd(divisor, factor));
+        if divisor > 1 {
+            row.factors = row.factors.map(|factor| factor / divisor);
+            row.constant = -(-row.constant).div_euclid(divisor.into());
+        }
+        (row.constant.unsigned_abs() < 1 << 120).then_some(row)
+    }
+}
+
+pub(crate) struct System {
+    symbols: Vec<Sym>,
+    ranges: Vec<Range>,
+    rows: Vec<Row>,
+    /// Symbols with a relation that didn't fit.
+    cut_off: Vec<Sym>,
+    /// A row was lost, so the system allows more than the path does.
+    loose: bool,
+}
+
+impl System {
+    /// The relations that are linked to `goal` by shared symbols, nearest first.
+    pub(crate) fn around(facts: &Facts, space: &Space, goal: &Linear) -> System {
+        let mut system = System {
+            symbols: Vec::with_capacity(COLUMNS),
+            ranges: Vec::new(),
+            rows: Vec::with_capacity(24),
+            cut_off: Vec::new(),
+            loose: false,
+        };
+        let mut definition = system.row(goal);
+        definition.factors[GOAL] = -1;
+        system.rows.extend([definition, definition.negated()]);
+        let (mut taken, mut next) = (0u64, 0);
+        while let Some(&symbol) = system.symbols.get(next) {
+            next += 1;
+            for (index, relation) in facts.relations(space).enumerate() {
+                if taken >> index & 1 == 1 || !relation.symbols().contains(&symbol) {
+                    continue;
+                }
+                taken |= 1 << index;
+                let new = relation.symbols().iter().filter(|it| !system.symbols.contains(it)).count();
+                if system.symbols.len() + new > GOAL {
+                    system.cut_off.extend(relation.symbols());
+                } else {
+                    let row = system.row(relation);
+                    system.rows.push(row);
+                }
+            }
+        }
+        system.ranges = system.symbols.iter().map(|&symbol| facts.range_of(space, symbol)).collect();
+        system
+    }
+
+    fn row(&mut self, sum: &Linear) -> Row {
+        let mut row = Row { factors: [0; COLUMNS], constant: sum.constant };
+        for (symbol, factor) in sum.terms() {
+            let column = self.symbols.iter().position(|&known| known == symbol).unwrap_or_else(|| {
+                self.symbols.push(symbol);
+                self.symbols.len() - 1
+            });
+            row.factors[column] = factor;
+        }
+        row
+    }
+
+    pub(crate) fn range(mut self) -> Result<Range, Infeasible> {
+        self.eliminate_all((0..self.symbols.len()).collect())?;
+        Ok(self.rows.iter().fold(Range::ALL, |range, row| match i128::from(row.factors[GOAL]) {
+            0 => range,
+            factor @ 1.. => Range::new(range.low, range.high.min((-row.constant).div_euclid(factor))),
+            factor => Range::new(range.low.max(-(-row.constant).div_euclid(-factor)), range.high),
+        }))
+    }
+
+    /// With the free symbols gone, each row caps the goal by a sum of the others: the lowest cap decides.
+    pub(crate) fn reach(
+        mut self,
+        free: impl Fn(Sym) -> bool,
+        range_of: impl Fn(Option<&Linear>) -> Option<Range>,
+    ) -> Option<i128> {
+        let is_free =
+            |&column: &usize| free(self.symbols[column]) && !self.cut_off.contains(&self.symbols[column]);
+        self.eliminate_all((0..self.symbols.len()).filter(is_free).collect()).ok()?;
+        if self.loose {
+            return None;
+        }
+        let mut lowest = Range::ALL.high;
+        for row in self.rows.iter().filter(|row| row.factors[GOAL] > 0) {
+            let mut terms = self.symbols.iter().zip(row.factors).filter(|term| term.1 != 0);
+            let rest = terms.try_fold(Linear::from(row.constant), |sum, (&symbol, factor)| {
+                sum.plus_scaled(&symbol.into(), factor)
+            });
+            lowest = lowest.min((-range_of(rest.as_ref())?.high).div_euclid(row.factors[GOAL].into()));
+        }
+        Some(lowest)
+    }
+
+    fn eliminate_all(&mut self, mut columns: Vec<usize>) -> Result<(), Infeasible> {
+        let growth = |rows: &[Row], column: usize| {
+            let count = |sign| rows.iter().filter(|row| row.factors[column].signum() == sign).count() + 1;
+            count(1) * count(-1)
+        };
+        while let Some(place) = (0..columns.len()).min_by_key(|&place| growth(&self.rows, columns[place])) {
+            self.eliminate(columns.swap_remove(place))?;
+        }
+        Ok(())
+    }
+
+    fn eliminate(&mut self, column: usize) -> Result<(), Infeasible> {
+        let mut involved: Vec<Row> = self.rows.extract_if(.., |row| row.factors[column] != 0).collect();
+        let mut unit = Row { factors: [0; COLUMNS], constant: -self.ranges[column].high };
+        unit.factors[column] = 1;
+        involved.extend([unit, Row { constant: self.ranges[column].low, ..unit.negated() }]);
+        for upper in involved.iter().filter(|row| row.factors[column] > 0) {
+            for lower in involved.iter().filter(|row| row.factors[column] < 0) {
+                match Row::cancel(upper, lower, column) {
+                    Some(row) => self.add(row)?,
+                    None => self.loose = true,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, row: Row) -> Result<(), Infeasible> {
+        if row.factors[GOAL] == 0 {
+            let terms = self.ranges.iter().zip(row.factors).filter(|term| term.1 != 0);
+            let span =
+                terms.fold(Range::point(row.constant), |sum, (range, by)| sum.plus(range.scaled(by.into())));
+            if span.low > 0 {
+                return Err(Infeasible);
+            } else if span.high <= 0 {
+                return Ok(());
+            }
+        }
+        if let Some(twin) = self.rows.iter_mut().find(|known| known.factors == row.factors) {
+            twin.constant = twin.constant.max(row.constant);
+        } else if self.rows.len() < MOST_ROWS {
+            self.rows.push(row);
+        } else {
+            self.loose = true;
+        }
+        Ok(())
+    }
+}
