@@ -32,10 +32,12 @@ impl Adam {
     pub fn step(&mut self, weights: &mut [Matrix], gradients: &mut Gradients, rate: f32) {
         let words = gradients.touched.iter().enumerate().filter(|(_, touched)| **touched);
         let whole = weights.iter().enumerate().skip(1).map(|(index, matrix)| (index, 0..matrix.rows()));
-        let parts: Vec<(usize, Range<usize>)> = words.map(|(row, _)| (0, row..row + 1)).chain(whole).collect();
+        let parts: Vec<(usize, Range<usize>)> =
+            words.map(|(row, _)| (0, row..row + 1)).chain(whole).collect();
         gradients.touched.fill(false);
 
-        let squared_norm: f32 = gradients.matrices[1..].iter().map(|it| vectorised!(dot(&it.data, &it.data))).sum();
+        let squared_norm: f32 =
+            gradients.matrices[1..].iter().map(|it| vectorised!(dot(&it.data, &it.data))).sum();
         let clip = (MAX_NORM / squared_norm.sqrt()).min(1.0);
 
         self.steps = self.steps.saturating_add(1);
@@ -45,7 +47,9 @@ impl Adam {
             let [weights, gradients, means, squares] =
                 [&mut *weights, &mut gradients.matrices, &mut self.means, &mut self.squares]
                     .map(|matrices| matrices[index].span_mut(rows.clone()));
-            for (((weight, gradient), mean), square) in weights.iter_mut().zip(gradients).zip(means).zip(squares) {
+            for (((weight, gradient), mean), square) in
+                weights.iter_mut().zip(gradients).zip(means).zip(squares)
+            {
                 let gradient = std::mem::take(gradient) * clip;
                 *mean = flush(MEAN_DECAY * *mean + (1.0 - MEAN_DECAY) * gradient);
                 *square = flush(SQUARE_DECAY * *square + (1.0 - SQUARE_DECAY) * gradient * gradient);

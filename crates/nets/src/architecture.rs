@@ -122,6 +122,8 @@ impl Stack {
 
     /// The lookup's table, then each layer's matrices in order. The last is the bias of the one output.
     pub fn shapes(&self) -> Vec<Shape> {
-        std::iter::once(self.lookup.shape()).chain(self.layers.iter().flat_map(|layer| layer.shapes())).collect()
+        std::iter::once(self.lookup.shape())
+            .chain(self.layers.iter().flat_map(|layer| layer.shapes()))
+            .collect()
     }
 }

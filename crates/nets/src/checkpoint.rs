@@ -49,11 +49,15 @@ impl<'a> Checkpoint<'a> {
         let rest = bytes.strip_prefix(HEADER).ok_or_else(|| refuse("it is not a weakspot checkpoint"))?;
         let intact = |(sum, body): &(&[u8; 8], &[u8])| xxh3_64(body).to_le_bytes() == **sum;
         let (_, body) = rest.split_first_chunk().filter(intact).ok_or_else(damaged)?;
-        let (run, weights, progress): (u64, Vec<Matrix>, Progress) = postcard::from_bytes(body).map_err(|_| damaged())?;
+        let (run, weights, progress): (u64, Vec<Matrix>, Progress) =
+            postcard::from_bytes(body).map_err(|_| damaged())?;
         if run != self.run {
             return Err(refuse("it comes from other rows, settings or seed; delete it to start afresh"));
         }
-        if ![&weights, &progress.best, &progress.adam.means, &progress.adam.squares].iter().all(|it| network.fits(it)) {
+        if ![&weights, &progress.best, &progress.adam.means, &progress.adam.squares]
+            .iter()
+            .all(|it| network.fits(it))
+        {
             return Err(damaged());
         }
         network.weights = weights;

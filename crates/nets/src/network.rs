@@ -49,7 +49,8 @@ impl Network {
     pub fn from_bytes(bytes: &[u8]) -> Result<Network, Error> {
         let (architecture, weights): (Architecture, Vec<Matrix>) =
             postcard::from_bytes(bytes).map_err(|_| Error::Damaged)?;
-        let network = Network { architecture, stack: architecture.stack().map_err(|_| Error::Damaged)?, weights };
+        let network =
+            Network { architecture, stack: architecture.stack().map_err(|_| Error::Damaged)?, weights };
         if network.fits(&network.weights) { Ok(network) } else { Err(Error::Damaged) }
     }
 
@@ -76,7 +77,8 @@ impl Network {
 
     pub(crate) fn log_odds(&self, rows: &dyn Rows) -> Vec<f32> {
         // Rows of like length keep a recurrent layer's products full to the last step.
-        let mut order: Vec<_> = (0..rows.count()).map(|index| (self.stack.lookup.steps(&rows.row(index)), index)).collect();
+        let mut order: Vec<_> =
+            (0..rows.count()).map(|index| (self.stack.lookup.steps(&rows.row(index)), index)).collect();
         order.sort_by_key(|&(steps, _)| Reverse(steps));
         let (mut batches, mut rest) = (Vec::new(), &order[..]);
         while let Some(&(steps, _)) = rest.first() {
@@ -104,7 +106,8 @@ impl Network {
         gradients: &mut Gradients,
     ) {
         let mut tape = Vec::new();
-        let mut gradient = self.forward(rows, dropout, random, |first, backward| tape.push((first, backward)));
+        let mut gradient =
+            self.forward(rows, dropout, random, |first, backward| tape.push((first, backward)));
         gradient.data.iter_mut().enumerate().for_each(|(row, value)| *value = slope(row, *value));
         for (first, backward) in tape.into_iter().rev() {
             gradient = backward(gradient, &mut gradients.matrices[first..]);
@@ -113,7 +116,13 @@ impl Network {
     }
 
     /// Each row's log-odds. `record` gets each layer's way back, with the index of its first matrix.
-    fn forward<'a>(&'a self, rows: &[Row], dropout: f32, random: Rng, mut record: impl FnMut(usize, Backward<'a>)) -> Matrix {
+    fn forward<'a>(
+        &'a self,
+        rows: &[Row],
+        dropout: f32,
+        random: Rng,
+        mut record: impl FnMut(usize, Backward<'a>),
+    ) -> Matrix {
         let mut pass = Pass { precision: self.architecture.precision, dropout, random };
         let (mut batch, mut first) = (self.stack.lookup.forward(&self.weights[0], rows), 1);
         for layer in &self.stack.layers {

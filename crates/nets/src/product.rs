@@ -97,7 +97,11 @@ fn pack(lines: View, per_word: usize, out: &mut [f32], line_stride: usize, word_
             } else if 2 * word + 1 == lines.cols {
                 scatter(first.map(|&low| pair(low, 0.0)), out, line_stride);
             } else {
-                scatter(first.zip(column(2 * word + 1)).map(|(&low, &high)| pair(low, high)), out, line_stride);
+                scatter(
+                    first.zip(column(2 * word + 1)).map(|(&low, &high)| pair(low, high)),
+                    out,
+                    line_stride,
+                );
             }
         }
     }

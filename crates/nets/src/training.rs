@@ -89,7 +89,8 @@ impl Training<'_> {
         let mut gradients = Gradients::zeros(&network.weights);
 
         while progress.history.len() < epochs && (patience == 0 || progress.stale_epochs() < patience) {
-            let train = self.epoch(progress.history.len() + 1, &mut network, &mut progress.adam, &mut gradients);
+            let train =
+                self.epoch(progress.history.len() + 1, &mut network, &mut progress.adam, &mut gradients);
             if !train.loss.is_finite() || !network.fits(&network.weights) {
                 break;
             }
@@ -120,7 +121,9 @@ impl Training<'_> {
 
     /// Each epoch has its own stream, so a resumed run draws what an unbroken one would.
     fn random(&self, epoch: usize) -> Rng {
-        Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ Rng::with_seed(epoch as u64).u64(..).rotate_left(32))
+        Rng::with_seed(
+            Rng::with_seed(self.seed).u64(..) ^ Rng::with_seed(epoch as u64).u64(..).rotate_left(32),
+        )
     }
 
     fn start(&self, network: &mut Network) -> Progress {
@@ -129,13 +132,20 @@ impl Training<'_> {
         }
         // Starting at the base rate saves the many steps that it takes Adam to get there.
         let Examples { labels, weights, .. } = self.train;
-        let mass = |class| labels.iter().zip(weights).filter(move |it| *it.0 == class).map(|it| f64::from(*it.1));
+        let mass =
+            |class| labels.iter().zip(weights).filter(move |it| *it.0 == class).map(|it| f64::from(*it.1));
         let odds = (1.0 + mass(true).sum::<f64>()) / (1.0 + mass(false).sum::<f64>());
         network.weights.last_mut().expect("a network ends with a bias").data[0] = odds.ln() as f32;
         Progress { adam: Adam::new(&network.weights), history: Vec::new(), best: Vec::new() }
     }
 
-    fn epoch(&self, number: usize, network: &mut Network, adam: &mut Adam, gradients: &mut Gradients) -> Score {
+    fn epoch(
+        &self,
+        number: usize,
+        network: &mut Network,
+        adam: &mut Adam,
+        gradients: &mut Gradients,
+    ) -> Score {
         let Schedule { batch, rate, slow_after, dropout, .. } = self.schedule;
         let Examples { rows, labels, weights } = self.train;
         let rate = if slow_after > 0 && number > slow_after { rate * SLOWDOWN } else { rate };

@@ -21,12 +21,17 @@ const NOISE_TABLE: usize = 1 << 16;
 /// They keep the overall size that `table` had. Empty slots are not words.
 pub fn train(table: &mut Matrix, rows: &dyn Rows, random: &mut Rng) {
     let mut counts = vec![0_usize; table.rows()];
-    (0..rows.count()).for_each(|index| rows.row(index).ids.iter().for_each(|&id| counts[usize::from(id)] += 1));
+    (0..rows.count())
+        .for_each(|index| rows.row(index).ids.iter().for_each(|&id| counts[usize::from(id)] += 1));
     counts[0] = 0;
     let total: usize = counts.iter().sum();
     let kept: Vec<f32> = counts.iter().map(|&count| (COMMON * total as f32 / count as f32).sqrt()).collect();
 
-    let mut model = Model { inputs: table.clone(), outputs: Matrix::zeros(table.rows(), table.cols), noise: noise(&counts) };
+    let mut model = Model {
+        inputs: table.clone(),
+        outputs: Matrix::zeros(table.rows(), table.cols),
+        noise: noise(&counts),
+    };
     model.inputs.data.iter_mut().for_each(|value| *value /= table.cols as f32);
     let (budget, mut seen) = (total.saturating_mul(PASSES).min(MAX_WORDS), 0);
     while seen < budget {
@@ -55,7 +60,10 @@ pub fn train(table: &mut Matrix, rows: &dyn Rows, random: &mut Rng) {
 fn noise(counts: &[usize]) -> Vec<u16> {
     let shares: Vec<f32> = counts.iter().map(|&count| (count as f32).powf(0.75)).collect();
     let scale = NOISE_TABLE as f32 / shares.iter().sum::<f32>().max(1.0);
-    (0..=u16::MAX).zip(shares).flat_map(|(word, share)| std::iter::repeat_n(word, (share * scale).ceil() as usize)).collect()
+    (0..=u16::MAX)
+        .zip(shares)
+        .flat_map(|(word, share)| std::iter::repeat_n(word, (share * scale).ceil() as usize))
+        .collect()
 }
 
 struct Model {
@@ -70,14 +78,16 @@ impl Model {
         let (mut mean, mut correction) = (vec![0.0; self.inputs.cols], vec![0.0; self.inputs.cols]);
         for (at, &word) in words.iter().enumerate() {
             let reach = random.usize(1..=WINDOW);
-            let (before, after) = (&words[at.saturating_sub(reach)..at], &words[at + 1..words.len().min(at + 1 + reach)]);
+            let (before, after) =
+                (&words[at.saturating_sub(reach)..at], &words[at + 1..words.len().min(at + 1 + reach)]);
             mean.fill(0.0);
             correction.fill(0.0);
             for &neighbour in before.iter().chain(after) {
                 add_scaled(&mut mean, 1.0 / (before.len() + after.len()) as f32, self.inputs.row(neighbour));
             }
             for sample in 0..=NEGATIVES {
-                let answer = if sample == 0 { word } else { self.noise[random.usize(..self.noise.len())].into() };
+                let answer =
+                    if sample == 0 { word } else { self.noise[random.usize(..self.noise.len())].into() };
                 if sample > 0 && answer == word {
                     continue;
                 }

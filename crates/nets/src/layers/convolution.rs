@@ -29,8 +29,11 @@ impl Layer for Convolution {
     fn forward<'a>(&'a self, weights: &'a [Matrix], input: Batch, pass: &mut Pass) -> (Batch, Backward<'a>) {
         let (filters, bias) = (&weights[0], &weights[1].data);
         let packed = Packed::new(filters.view().transposed(), pass.precision);
-        let (maxima, winners): (Vec<_>, Vec<_>) =
-            input.sequences.par_iter().map(|rows| self.pools(&packed, input.steps.span(rows.clone()))).unzip();
+        let (maxima, winners): (Vec<_>, Vec<_>) = input
+            .sequences
+            .par_iter()
+            .map(|rows| self.pools(&packed, input.steps.span(rows.clone())))
+            .unzip();
         let sequences = end_to_end(maxima.iter().map(Matrix::rows));
         let mut steps = Matrix::repeat(bias, maxima.iter().map(Matrix::rows).sum());
         for (rows, maxima) in sequences.iter().zip(&maxima) {

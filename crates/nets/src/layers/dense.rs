@@ -26,7 +26,11 @@ impl Layer for Dense {
             gradient_packed.add_product(input.view().transposed(), &mut gradients[0].data, self.outputs);
             add_rows(&mut gradients[1].data, &gradient.data);
             let mut back = Matrix::zeros(input.rows(), self.inputs);
-            Packed::new(matrix.transposed(), precision).add_product(gradient.view(), &mut back.data, self.inputs);
+            Packed::new(matrix.transposed(), precision).add_product(
+                gradient.view(),
+                &mut back.data,
+                self.inputs,
+            );
             back
         };
         (Batch { steps, sequences }, Box::new(backward))

@@ -33,7 +33,13 @@ impl Layer for Recurrent {
     fn forward<'a>(&'a self, weights: &'a [Matrix], input: Batch, pass: &mut Pass) -> (Batch, Backward<'a>) {
         let (rows, precision) = (input.steps.rows(), pass.precision);
         let sweep = |(direction, weights)| {
-            Sweep::forward(self, weights, precision, Order::new(&input.sequences, direction == 1), &input.steps)
+            Sweep::forward(
+                self,
+                weights,
+                precision,
+                Order::new(&input.sequences, direction == 1),
+                &input.steps,
+            )
         };
         let sweeps: Vec<Sweep> = weights.par_chunks(MATRICES).enumerate().map(sweep).collect();
         let mut steps = Matrix::zeros(rows, self.directions * self.units);
@@ -75,7 +81,9 @@ impl Order {
         let times = end_to_end((0..sorted[0].len()).map(running));
         let mut rows = Vec::new();
         for (time, running) in times.iter().enumerate() {
-            let row = |sequence: &Range<usize>| if from_end { sequence.end - 1 - time } else { sequence.start + time };
+            let row = |sequence: &Range<usize>| {
+                if from_end { sequence.end - 1 - time } else { sequence.start + time }
+            };
             rows.extend(sorted[..running.len()].iter().map(row));
         }
         Order { rows, times }
@@ -112,7 +120,13 @@ struct Sweep<'a> {
 }
 
 impl<'a> Sweep<'a> {
-    fn forward(layer: &'a Recurrent, weights: &'a [Matrix], precision: Precision, order: Order, batch: &Matrix) -> Self {
+    fn forward(
+        layer: &'a Recurrent,
+        weights: &'a [Matrix],
+        precision: Precision,
+        order: Order,
+        batch: &Matrix,
+    ) -> Self {
         let Recurrent { cell, activation, units, .. } = *layer;
         let (inputs, stride) = (order.gather(batch, 0..layer.inputs), GATES * units);
         let mut bias = weights[2].data.clone();
@@ -124,7 +138,8 @@ impl<'a> Sweep<'a> {
 
         let recurrent = Packed::new(weights[1].view(), precision);
         let first_recurrent = layer.columns(cell.recurrent_gates()).start;
-        let (mut memory, mut outputs) = (Matrix::zeros(inputs.rows(), units), Matrix::zeros(inputs.rows(), units));
+        let (mut memory, mut outputs) =
+            (Matrix::zeros(inputs.rows(), units), Matrix::zeros(inputs.rows(), units));
         let blank = vec![0.0; units];
         for (time, now) in order.times.iter().enumerate() {
             let before = order.before(time);
@@ -134,8 +149,15 @@ impl<'a> Sweep<'a> {
             }
             let (past, present) = memory.data.split_at_mut(now.start * units);
             vectorised!(for (index, row) in now.clone().enumerate() {
-                let before = before.as_ref().map_or(&blank[..], |it| &past[(it.start + index) * units..][..units]);
-                cell.forward(activation, gates.row_mut(row), before, &mut present[index * units..], outputs.row_mut(row));
+                let before =
+                    before.as_ref().map_or(&blank[..], |it| &past[(it.start + index) * units..][..units]);
+                cell.forward(
+                    activation,
+                    gates.row_mut(row),
+                    before,
+                    &mut present[index * units..],
+                    outputs.row_mut(row),
+                );
             });
         }
         Sweep { layer, weights, precision, order, inputs, gates, memory, outputs }
@@ -149,7 +171,11 @@ impl<'a> Sweep<'a> {
 
         let sums = self.gates.view().cols(layer.columns(layer.cell.input_gates()));
         let mut back = Matrix::zeros(sums.rows, layer.inputs);
-        Packed::new(weights[0].view().transposed(), precision).add_product(sums, &mut back.data, layer.inputs);
+        Packed::new(weights[0].view().transposed(), precision).add_product(
+            sums,
+            &mut back.data,
+            layer.inputs,
+        );
         let mut packed = Packed::new(sums, precision);
         packed.add_product(self.inputs.view().transposed(), &mut gradients[0].data, sums.cols);
 
@@ -160,7 +186,8 @@ impl<'a> Sweep<'a> {
             }
         }
         if layer.cell.recurrent_gates() != layer.cell.input_gates() {
-            packed = Packed::new(self.gates.view().cols(layer.columns(layer.cell.recurrent_gates())), precision);
+            packed =
+                Packed::new(self.gates.view().cols(layer.columns(layer.cell.recurrent_gates())), precision);
         }
         packed.add_product(last_outputs.view().transposed(), &mut gradients[1].data, weights[1].cols);
         (self.order, back)
@@ -177,10 +204,17 @@ impl<'a> Sweep<'a> {
             vectorised!(for (index, row) in now.clone().enumerate() {
                 let before = before.as_ref().map_or(&blank[..], |it| self.memory.row(it.start + index));
                 let memory = Memory { before, after: self.memory.row(row) };
-                cell.backward(activation, self.gates.row_mut(row), memory, output_gradient.row(row), carried.row_mut(index));
+                cell.backward(
+                    activation,
+                    self.gates.row_mut(row),
+                    memory,
+                    output_gradient.row(row),
+                    carried.row_mut(index),
+                );
             });
             if let Some(before) = before {
-                let sums = self.gates.view().rows(now.clone()).cols(self.layer.columns(cell.recurrent_gates()));
+                let sums =
+                    self.gates.view().rows(now.clone()).cols(self.layer.columns(cell.recurrent_gates()));
                 recurrent.add_product(sums, output_gradient.span_mut(before), units);
             }
         }

@@ -32,7 +32,10 @@ fn products_match_the_definition_at_every_edge() {
                     for col in 0..cols {
                         let expected: f32 = (0..depth).map(|k| at(left, row, k) * at(right, k, col)).sum();
                         let error = (out.row(row)[col + 1] - 1.0 - expected).abs();
-                        assert!(error < tolerance, "{rows}×{depth}×{cols} in {precision:?} is off by {error}");
+                        assert!(
+                            error < tolerance,
+                            "{rows}×{depth}×{cols} in {precision:?} is off by {error}"
+                        );
                     }
                 }
             }

@@ -6,7 +6,8 @@ use fastrand::Rng;
 
 use crate::{Activation, Architecture, Kind, Precision, Row, Rows};
 
-const KINDS: [Kind; 7] = [Kind::Mlp, Kind::Cnn, Kind::Lstm, Kind::Blstm, Kind::Gru, Kind::Bgru, Kind::CnnLstm];
+const KINDS: [Kind; 7] =
+    [Kind::Mlp, Kind::Cnn, Kind::Lstm, Kind::Blstm, Kind::Gru, Kind::Bgru, Kind::CnnLstm];
 const VOCABULARY: u16 = 12;
 
 struct Sentences(Vec<Vec<u16>>);
@@ -14,7 +15,9 @@ struct Sentences(Vec<Vec<u16>>);
 impl Sentences {
     /// Rows of these many steps, of two slots each.
     fn random(lengths: &[usize], random: &mut Rng) -> Sentences {
-        Sentences(lengths.iter().map(|steps| (0..2 * steps).map(|_| random.u16(..VOCABULARY)).collect()).collect())
+        Sentences(
+            lengths.iter().map(|steps| (0..2 * steps).map(|_| random.u16(..VOCABULARY)).collect()).collect(),
+        )
     }
 
     fn all(&self) -> Vec<Row<'_>> {

@@ -37,8 +37,16 @@ impl Task {
     }
 
     fn training(&self, kind: Kind) -> Training<'_> {
-        let architecture = Architecture { hidden: 12, filters: 12, layers: 1, precision: Precision::Bf16, ..small(kind) };
-        Training { architecture, schedule: SCHEDULE, train: self.examples(), valid: None, seed: 1, checkpoint: None }
+        let architecture =
+            Architecture { hidden: 12, filters: 12, layers: 1, precision: Precision::Bf16, ..small(kind) };
+        Training {
+            architecture,
+            schedule: SCHEDULE,
+            train: self.examples(),
+            valid: None,
+            seed: 1,
+            checkpoint: None,
+        }
     }
 }
 
@@ -52,7 +60,8 @@ fn every_kind_learns_and_scores_the_same_alone_or_reloaded() {
     for kind in KINDS {
         let network = fit(&train.training(kind));
         let scores = network.predict(&test.rows);
-        let right = scores.iter().zip(&test.labels).filter(|(score, label)| (**score > 0.5) == **label).count();
+        let right =
+            scores.iter().zip(&test.labels).filter(|(score, label)| (**score > 0.5) == **label).count();
         assert!(right >= 95, "{kind:?} got {right} of 100");
         assert_eq!(network.predict(&Sentences(vec![test.rows.0[7].clone()])), [scores[7]]);
         assert_eq!(Network::from_bytes(&network.to_bytes()).unwrap().predict(&test.rows), scores);
@@ -77,7 +86,9 @@ fn training_stops_early_and_keeps_the_best_epoch() {
     contrary.labels.iter_mut().for_each(|label| *label = !*label);
     let run = |epochs| {
         let schedule = Schedule { epochs, patience: 2, ..SCHEDULE };
-        Training { schedule, valid: Some(contrary.examples()), ..train.training(Kind::Mlp) }.fit(&|_| {}).unwrap()
+        Training { schedule, valid: Some(contrary.examples()), ..train.training(Kind::Mlp) }
+            .fit(&|_| {})
+            .unwrap()
     };
     let long = run(50);
     assert_eq!(long.history.len(), 3);
@@ -91,7 +102,8 @@ fn a_resumed_run_ends_as_an_unbroken_one_does() {
     let unbroken = || Training { valid: Some(valid.examples()), ..task.training(Kind::Bgru) };
     fit(&Training { schedule: Schedule { epochs: 1, ..SCHEDULE }, checkpoint: Some(&path), ..unbroken() });
     let epochs = Cell::new(0);
-    let resumed = Training { checkpoint: Some(&path), ..unbroken() }.fit(&|_| epochs.set(epochs.get() + 1)).unwrap();
+    let resumed =
+        Training { checkpoint: Some(&path), ..unbroken() }.fit(&|_| epochs.set(epochs.get() + 1)).unwrap();
     assert_eq!((epochs.get(), resumed.history.len()), (3, 4));
     assert_eq!(resumed.network.to_bytes(), fit(&unbroken()).to_bytes());
 }
@@ -117,7 +129,8 @@ fn a_foreign_or_damaged_checkpoint_is_refused_and_kept() {
 #[test]
 fn sizes_past_the_limits_are_refused_before_anything_is_allocated() {
     let task = Task::new(1, 4);
-    let refusal = |architecture| Training { architecture, ..task.training(Kind::Blstm) }.fit(&|_| {}).err().unwrap();
+    let refusal =
+        |architecture| Training { architecture, ..task.training(Kind::Blstm) }.fit(&|_| {}).err().unwrap();
     let none = refusal(Architecture { hidden: 0, ..small(Kind::Blstm) });
     assert_eq!(none.to_string(), "hidden must be from 1 to 4096, not 0");
     assert!(matches!(refusal(Architecture { hidden: 4096, ..small(Kind::Blstm) }), Error::TooLarge(_)));
@@ -145,7 +158,8 @@ fn damaged_weights_never_panic() {
 fn word2vec_brings_together_words_that_keep_the_same_company() {
     let mut random = Rng::with_seed(1);
     let topics = [1..6, 6..11];
-    let rows = (0..1000).map(|index| (0..30).map(|_| random.u16(topics[index % 2].clone())).collect()).collect();
+    let rows =
+        (0..1000).map(|index| (0..30).map(|_| random.u16(topics[index % 2].clone())).collect()).collect();
     let mut table = Matrix::zeros(VOCABULARY.into(), 8);
     table.data.fill_with(|| random.f32() - 0.5);
     let unused = table.row(11).to_vec();
