@@ -1,0 +1,67 @@
+//! The words that a model knows, and their columns.
+
+use rustc_hash::FxHashMap;
+use weakspot_learn::{Counts, EMPTY, Inputs, Sequences, Shape, UNKNOWN, level};
+
+use crate::{Description, description::hash};
+
+const FIRST_COLUMN: u16 = UNKNOWN + 1;
+
+#[derive(Clone, Debug, Default)]
+pub struct Vocabulary {
+    words: Vec<String>,
+    columns: FxHashMap<u32, u16>,
+}
+
+impl Vocabulary {
+    pub const MAX_WORDS: usize = (u16::MAX - FIRST_COLUMN) as usize;
+
+    /// Keeps the first [`MAX_WORDS`](Self::MAX_WORDS).
+    pub fn new(mut words: Vec<String>) -> Self {
+        words.truncate(Self::MAX_WORDS);
+        let columns = words.iter().map(|word| hash(word)).zip(FIRST_COLUMN..).collect();
+        Self { words, columns }
+    }
+
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    /// The number of columns, with those of the empty slot and the unknown word.
+    pub fn columns(&self) -> usize {
+        self.words.len() + usize::from(FIRST_COLUMN)
+    }
+
+    pub fn column(&self, hash: u32) -> Option<u16> {
+        self.columns.get(&hash).copied()
+    }
+
+    pub fn word(&self, column: u16) -> Option<&str> {
+        self.words.get(usize::from(column.checked_sub(FIRST_COLUMN)?)).map(String::as_str)
+    }
+
+    /// Inputs with no rows yet. `width` is the words in a sequence's step.
+    pub fn no_rows(&self, shape: Shape, width: usize) -> Inputs {
+        match shape {
+            Shape::Counts => Inputs::Counts(Counts::new(self.columns())),
+            Shape::Sequences => Inputs::Sequences(Sequences::new(width, self.columns())),
+        }
+    }
+
+    /// Appends a function's row. A sequence keeps its first `most_steps`.
+    pub fn encode(&self, description: &Description, most_steps: usize, inputs: &mut Inputs) {
+        let words = description.words();
+        match inputs {
+            Inputs::Counts(counts) => {
+                counts
+                    .push(words.iter().filter_map(|word| Some((self.column(word.hash)?, level(word.count)))));
+            }
+            Inputs::Sequences(sequences) => {
+                let slots = description.sequence().take(most_steps.saturating_mul(sequences.width));
+                sequences.push(
+                    slots.map(|slot| slot.map_or(EMPTY, |at| self.column(words[at].hash).unwrap_or(UNKNOWN))),
+                );
+            }
+        }
+    }
+}
