@@ -8,6 +8,7 @@ mod inputs;
 mod knn;
 mod logistic;
 pub mod metrics;
+mod network;
 pub mod sampling;
 mod settings;
 mod threshold;
@@ -20,7 +21,7 @@ pub use settings::{Parameter, Settings};
 pub use threshold::ThresholdRule;
 
 /// Every kind of classifier.
-pub const KINDS: &[&Kind] = &[&trees::forest::KIND, &trees::boost::KIND, &knn::KIND, &logistic::KIND];
+pub const KINDS: &[&Kind] = &[&trees::forest::KIND, &trees::boost::KIND, &knn::KIND, &logistic::KIND, &network::MLP, &network::CNN, &network::LSTM, &network::BLSTM, &network::GRU, &network::BGRU, &network::CNN_LSTM];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -20,13 +20,16 @@ pub struct Settings {
 
 impl Settings {
     /// Refuses a name that is not among `parameters`.
-    pub fn new(parameters: Vec<Parameter>, given: BTreeMap<String, String>) -> Result<Self> {
+    pub fn new(parameters: Vec<Parameter>, mut given: BTreeMap<String, String>) -> Result<Self> {
         if let Some(name) = given.keys().find(|name| parameters.iter().all(|known| known.name != *name)) {
             let known: String = parameters
                 .iter()
                 .map(|Parameter { name, default, help }| format!("\n  {name}={default}: {help}"))
                 .collect();
             return Err(Error::Setting(format!("this model has no parameter `{name}`; it has:{known}")));
+        }
+        for &(name, value) in given.get("preset").map_or(Ok(&[][..]), |name| crate::network::preset(name))? {
+            given.entry(name.into()).or_insert(value.into());
         }
         Ok(Self { parameters, given })
     }
