@@ -1,0 +1,23 @@
+//! Recognises copies of functions with known CVEs that still lack the fix. It does no I/O.
+//!
+//! A function is read as statements, each a shape with its words taken out (`body`). A flawed function and its
+//! fix become one list of statements that the fix kept, removed or added (`derive`, `signature`). A scanned
+//! function finds candidates by its rarest statements (`database`), learns how the words were renamed
+//! (`renaming`), and is reported if it is a copy on the flawed side of the fix (`compare`).
+
+mod align;
+mod body;
+mod builder;
+mod compare;
+mod database;
+mod derive;
+mod likeness;
+mod renaming;
+mod rule;
+mod signature;
+mod word;
+
+pub use builder::{Builder, Built, Fix};
+pub use database::{Database, Error};
+pub use derive::LeftOut;
+pub use rule::{RULE, check};
