@@ -159,23 +159,22 @@ fn code_tokens(text: &str) -> Vec<Token<'_>> {
 
 /// The function's name and its parameters, among the macros and attributes that may also have brackets.
 fn declarator<'a, 't>(head: &'t [Token<'a>]) -> Option<(&'a str, &'t [Token<'a>])> {
-    let (mut groups, mut depth, mut open) = (Vec::new(), 0usize, 0);
+    let (mut groups, mut opens): (Vec<Range<usize>>, _) = (Vec::new(), Vec::new());
     for (index, token) in head.iter().enumerate().skip(1) {
         if token.text == "(" {
-            open = if depth == 0 { index } else { open };
-            depth += 1;
-        } else if token.text == ")" && depth > 0 {
-            depth -= 1;
-            if depth == 0 {
-                groups.push((head[open - 1].text, &head[open + 1..index]));
-            }
+            opens.push(index);
+        } else if let Some(open) = opens.pop_if(|_| token.text == ")") {
+            groups.truncate(groups.partition_point(|inner| inner.start < open));
+            groups.push(open..index);
         }
     }
+    let mut groups =
+        groups.into_iter().map(|group| (head[group.start - 1].text, &head[group.start + 1..group.end]));
     let is_annotation =
         |name: &str| matches!(name, "__attribute__" | "__declspec" | "__printf") || is_macro(name);
-    groups.iter().copied().find(|(name, _)| !is_annotation(name)).or_else(|| {
+    groups.clone().find(|(name, _)| !is_annotation(name)).or_else(|| {
         // `PHP_FUNCTION(name)` and `SYSCALL_DEFINE1(name, ...)` define the function that they name.
-        let (name, parameters) = *groups.last()?;
+        let (name, parameters) = groups.next_back()?;
         let named = parameters.first().filter(|_| parameters.get(1).is_none_or(|token| token.text == ","));
         Some((named.map_or(name, |token| token.text), parameters))
     })
@@ -208,7 +207,12 @@ fn class(tokens: &[Token], index: usize) -> Option<Class> {
     let text_at = |at: usize| tokens.get(at).map_or("", |token| token.text);
     Some(match (previous, text_at(index + 1)) {
         ("." | "->", _) => Class::Member,
-        ("struct" | "union" | "enum", _) | (_, "::") => Class::Type,
+        ("struct" | "union" | "enum", _) => Class::Global,
+        (_, "::") => Class::Type,
+        // `Lock guard(mutex)` declares a variable.
+        (_, "(") if index > 0 && is_name(&tokens[0]) && (is_name(&tokens[index - 1]) || previous == ">") => {
+            Class::Variable
+        }
         ("::", _) | (_, "(") => Class::Global,
         (_, "*") if index == 0 || matches!(text_at(index + 2), ")" | ">") => Class::Type,
         _ if tokens.get(index + 1).is_some_and(is_name) => Class::Type,

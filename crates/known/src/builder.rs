@@ -36,6 +36,7 @@ struct Entry {
     function: String,
     pattern: Pattern<Vec<u8>>,
     statements: Vec<Statement>,
+    fixed: String,
 }
 
 #[derive(Default)]
@@ -62,9 +63,7 @@ impl Builder {
         let (flawed, fixed) = (Version::read(fix.flawed)?, Version::read(fix.fixed)?);
         let pattern = derive::pattern(&flawed, &fixed)?;
         let function = flawed.body.name;
-        let signature =
-            Signature { origin: Origin { cves: "", project: "", function }, pattern: pattern.borrowed() };
-        let is_reported = |body| Subject::new(body).compare(&signature).is_some();
+        let is_reported = |body| reports(&pattern, function, body);
         if !is_reported(&flawed.body) {
             return Err(LeftOut::TooGeneric);
         }
@@ -78,6 +77,7 @@ impl Builder {
                 function: function.into(),
                 pattern,
                 statements: flawed.body.statements,
+                fixed: fix.fixed.into(),
             });
         entry.cves.extend(fix.cves.iter().cloned());
         if entry.project.is_empty() {
@@ -87,11 +87,9 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Built {
-        // Data sets sometimes swap the two versions, and nothing says which set is right.
-        let pairs: BTreeSet<[u32; 2]> = self.entries.keys().copied().collect();
-        self.entries.retain(|&[flawed, fixed], _| !pairs.contains(&[fixed, flawed]));
-        if pairs.len() > self.entries.len() {
-            self.left_out.insert(LeftOut::Contradicted, pairs.len() - self.entries.len());
+        for digests in self.contradicted() {
+            self.entries.remove(&digests);
+            *self.left_out.entry(LeftOut::Contradicted).or_default() += 1;
         }
         let mut functions_with: FxHashMap<u32, u32> = FxHashMap::default();
         for entry in self.entries.values() {
@@ -115,6 +113,31 @@ impl Builder {
             left_out: self.left_out,
         }
     }
+
+    /// The entries that would report what another gives as the same function with the same CVE fixed. Data sets
+    /// swap versions and lose lines, and nothing says which is right. A fix that follows on from another is kept.
+    fn contradicted(&self) -> Vec<[u32; 2]> {
+        let mut by_function: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        self.entries.iter().for_each(|pair| by_function.entry(&pair.1.function).or_default().push(pair));
+        let contradicted = self.entries.iter().filter(|&(&[flawed, fixed], entry)| {
+            by_function[&*entry.function].iter().any(|&(&[other_flawed, other_fixed], other)| {
+                if other_fixed == flawed {
+                    return other_flawed == fixed;
+                }
+                other_fixed != fixed
+                    && !other.cves.is_disjoint(&entry.cves)
+                    && Body::read(&other.fixed)
+                        .is_some_and(|body| reports(&entry.pattern, &entry.function, &body))
+            })
+        });
+        contradicted.map(|(&digests, _)| digests).collect()
+    }
+}
+
+fn reports(pattern: &Pattern<Vec<u8>>, function: &str, body: &Body) -> bool {
+    let signature =
+        Signature { origin: Origin { cves: "", project: "", function }, pattern: pattern.borrowed() };
+    Subject::new(body).compare(&signature).is_some()
 }
 
 fn digest(body: &Body) -> u32 {

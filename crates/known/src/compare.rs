@@ -73,6 +73,9 @@ impl<'a> Subject<'a> {
         {
             return None;
         }
+        if comparison.removed_share().is_none() && likeness.has_drifted() {
+            return None;
+        }
         let (statement, replaces) = comparison.place_of_fix()?;
         Some(Match { share: likeness.share, statement, replaces, is_renamed: likeness.names.changed > 1 })
     }
@@ -167,9 +170,11 @@ impl<'a> Comparison<'a> {
         let mut pair_off =
             |word: &Word| unpaired.iter().position(|other| other == word).map(|at| unpaired.remove(at));
         let words = line.words.iter().filter_map(|&number| self.renaming.word(number));
+        let is_unknown = words.clone().next().is_none();
         let (shared, all) = (words.filter_map(|word| pair_off(&word)).count(), line.words.len());
         let both_check = line.role == Role::AddedCheck && statement.kind == Kind::Check;
         match (is_beside, both_check) {
+            (true, true) if is_unknown => true,
             _ if shared == 0 => false,
             (true, _) if self.renaming.matches(line, statement, self.body) => line.role.is_added(),
             (true, true) => true,

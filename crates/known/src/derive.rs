@@ -5,6 +5,7 @@ use weakspot_source::lexer::tokens;
 
 use crate::align::align;
 use crate::body::{Body, Kind, Statement};
+use crate::renaming::identifies_variables;
 use crate::signature::{ANY_WORD, MOST_LINES, Pattern, Role};
 use crate::word::{Class, Word};
 
@@ -30,7 +31,7 @@ pub enum LeftOut {
     TooLong,
     #[error("the two versions can't be told apart once renamed")]
     Indistinct,
-    #[error("another pair makes the opposite change")]
+    #[error("another pair gives the flawed version as fixed")]
     Contradicted,
 }
 
@@ -49,13 +50,20 @@ pub(crate) struct Version<'a> {
 
 impl<'a> Version<'a> {
     pub fn read(text: &'a str) -> Result<Self, LeftOut> {
-        let body = Body::read(text).ok_or(LeftOut::NotAFunction)?;
+        let body = Body::read(text).filter(|_| is_whole(text)).ok_or(LeftOut::NotAFunction)?;
         if body.statements.len() > MOST_LINES - MOST_ADDED {
             Err(LeftOut::TooLong)
         } else {
             Ok(Version { text, body })
         }
     }
+}
+
+/// Data sets hold functions that were cut short, and the statements that they lost would look removed.
+fn is_whole(text: &str) -> bool {
+    let count = |brace| tokens(text).filter(|token| token.text == brace).count();
+    // The branches of an `#if` may each open the same block.
+    count("{") == count("}") || text.contains("#el")
 }
 
 pub(crate) fn pattern(flawed: &Version, fixed: &Version) -> Result<Pattern<Vec<u8>>, LeftOut> {
@@ -198,7 +206,7 @@ fn mark_distant(changes: &mut [Change]) {
     for (rank, at) in kept.into_iter().enumerate() {
         let Change { statement, words, .. } = changes[at];
         let before = unidentified.len();
-        if crate::renaming::identifies_variables(statement, words) {
+        if identifies_variables(statement) {
             unidentified.retain(|word| !words.contains(word));
         }
         if rank >= NEAR_STATEMENTS && unidentified.len() == before {

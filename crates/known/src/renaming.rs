@@ -9,9 +9,9 @@ use crate::body::{Body, Kind, Statement};
 use crate::signature::{Line, Role, Signature};
 use crate::word::{Class, Tag, Word};
 
-/// `int i` and `i = 0` could be about any variable.
-pub(crate) fn identifies_variables(statement: &Statement, words: &[Word]) -> bool {
-    statement.kind == Kind::Parameter || statement.kind != Kind::Declaration && words.len() > 1
+/// `int i` could declare any variable.
+pub(crate) fn identifies_variables(statement: &Statement) -> bool {
+    statement.kind != Kind::Declaration
 }
 
 pub(crate) struct Renaming {
@@ -26,6 +26,7 @@ pub(crate) struct Renaming {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Names {
     pub same: u32,
+    /// Members and globals.
     pub changed: u32,
     pub changed_texts: u32,
 }
@@ -47,12 +48,9 @@ impl Renaming {
             renaming.bind(number.into(), word);
         }
         renaming.bind_by_name(body, |class| class == Class::Variable);
-        for class in [Class::Member, Class::Global] {
-            let bound = renaming.words.iter().filter(|(tag, _)| tag.class() == class);
-            let changed: Vec<bool> = bound.filter_map(|&(tag, word)| Some(word?.tag() != tag)).collect();
-            renaming.is_open[class as usize] =
-                changed.iter().filter(|&&changed| changed).count() * 4 > changed.len();
-        }
+        let [members, globals] = [Class::Member, Class::Global].map(|class| renaming.is_renamed(class));
+        renaming.is_open[Class::Member as usize] = members.or(globals) == Some(true);
+        renaming.is_open[Class::Global as usize] = globals.or(members) == Some(true);
         renaming
     }
 
@@ -77,12 +75,21 @@ impl Renaming {
             match (tag.class(), word.is_some_and(|word| word.tag() == tag)) {
                 (Class::Variable, _) => {}
                 (_, true) => names.same += 1,
+                // Porting changes `u8` to `uint8_t`.
                 (Class::Type, false) => {}
                 (Class::Text, false) => names.changed_texts += 1,
                 (_, false) => names.changed += 1,
             }
         }
         names
+    }
+
+    /// Whether more than a quarter of a class's words have new names. `None` if none of them was found.
+    fn is_renamed(&self, class: Class) -> Option<bool> {
+        let of_class = self.words.iter().filter(|(tag, _)| tag.class() == class);
+        let changes = of_class.filter_map(|&(tag, word)| Some(word?.tag() != tag));
+        let (changed, found) = (changes.clone().filter(|&changed| changed).count(), changes.count());
+        (found > 0).then_some(changed * 4 > found)
     }
 
     fn bind(&mut self, number: usize, word: Word) {
@@ -124,7 +131,7 @@ impl Renaming {
         let mut votes: FxHashMap<(u8, Word), u32> = FxHashMap::default();
         for (line, at) in alignment.pairs.into_iter().filter(|&(line, _)| flawed[line].role == Role::Kept) {
             let statement = &body.statements[at];
-            let identifies = identifies_variables(statement, body.words_of(statement));
+            let identifies = identifies_variables(statement);
             for (&number, &word) in
                 places(line, at).filter(|(_, word)| identifies || word.class() != Class::Variable)
             {

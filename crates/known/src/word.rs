@@ -8,7 +8,7 @@ pub(crate) enum Class {
     /// Whoever copies a function may rename these freely.
     Variable,
     Member,
-    /// A function or a macro.
+    /// A function, a macro, or the tag of a struct.
     Global,
     Text,
     Type,
