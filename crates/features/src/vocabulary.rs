@@ -5,8 +5,6 @@ use weakspot_learn::{Counts, EMPTY, Inputs, Sequences, Shape, UNKNOWN, level};
 
 use crate::{Description, description::hash};
 
-const FIRST_COLUMN: u16 = UNKNOWN + 1;
-
 #[derive(Clone, Debug, Default)]
 pub struct Vocabulary {
     words: Vec<String>,
@@ -14,12 +12,14 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub const MAX_WORDS: usize = (u16::MAX - FIRST_COLUMN) as usize;
+    /// The first word's column; the others follow in order.
+    pub const FIRST_COLUMN: u16 = UNKNOWN + 1;
+    pub const MAX_WORDS: usize = (u16::MAX - Self::FIRST_COLUMN) as usize;
 
     /// Keeps the first [`MAX_WORDS`](Self::MAX_WORDS).
     pub fn new(mut words: Vec<String>) -> Self {
         words.truncate(Self::MAX_WORDS);
-        let columns = words.iter().map(|word| hash(word)).zip(FIRST_COLUMN..).collect();
+        let columns = words.iter().map(|word| hash(word)).zip(Self::FIRST_COLUMN..=u16::MAX).collect();
         Self { words, columns }
     }
 
@@ -29,7 +29,7 @@ impl Vocabulary {
 
     /// The number of columns, with those of the empty slot and the unknown word.
     pub fn columns(&self) -> usize {
-        self.words.len() + usize::from(FIRST_COLUMN)
+        self.words.len() + usize::from(Self::FIRST_COLUMN)
     }
 
     pub fn column(&self, hash: u32) -> Option<u16> {
@@ -37,7 +37,7 @@ impl Vocabulary {
     }
 
     pub fn word(&self, column: u16) -> Option<&str> {
-        self.words.get(usize::from(column.checked_sub(FIRST_COLUMN)?)).map(String::as_str)
+        self.words.get(usize::from(column.checked_sub(Self::FIRST_COLUMN)?)).map(String::as_str)
     }
 
     /// Inputs with no rows yet. `width` is the words in a sequence's step.

@@ -43,6 +43,15 @@ pub fn stratified(candidates: &[Candidate], budget: usize, rare_share: f32, seed
     by_class(candidates, if rare == flawed { [budget - kept, kept] } else { [kept, budget - kept] }, seed)
 }
 
+/// At most `budget` rows, in order and of equal weight, with the classes evened out by `strength` (0 to 1).
+pub fn undersampled(candidates: &[Candidate], budget: usize, strength: f32, seed: u64) -> Vec<Pick> {
+    let flawed = candidates.iter().filter(|row| row.flawed).count();
+    let rare = flawed.min(candidates.len() - flawed).max(1) as f32;
+    let common = rare * ((candidates.len() as f32 - rare) / rare).powf(1.0 - strength);
+    let picks = stratified(candidates, budget.min((rare + common).round() as usize), rare / (rare + common), seed);
+    picks.into_iter().map(|pick| Pick { weight: 1.0, ..pick }).collect()
+}
+
 fn by_class(candidates: &[Candidate], budgets: [usize; 2], seed: u64) -> Vec<Pick> {
     let mut picks = Vec::new();
     for (class, budget) in budgets.into_iter().enumerate() {

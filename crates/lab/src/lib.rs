@@ -1,0 +1,10 @@
+//! Data sets, training, experiments and plots. Nothing here knows about the command line.
+
+pub mod dataset;
+pub mod evaluation;
+mod examples;
+pub mod plot;
+pub mod training;
+
+/// Receives a line of progress.
+pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
