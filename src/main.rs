@@ -1,5 +1,6 @@
 //! The `weakspot` command: arguments, configuration, progress and exit status.
 
+mod learning;
 mod manual;
 mod output;
 
@@ -25,6 +26,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Learning(Box<learning::Command>),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
@@ -50,6 +53,7 @@ fn run(cli: Cli) -> Result<Status> {
     let threads = cli.threads.map_or(0, NonZeroUsize::get);
     rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global()?;
     match cli.command {
+        Command::Learning(command) => command.run()?,
         Command::Completions { shell } => manual::completions(shell)?,
         Command::Man => manual::page()?,
     }

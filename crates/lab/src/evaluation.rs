@@ -92,8 +92,11 @@ fn score(model: &Model, data: &Data) -> Result<Scored> {
     let shape = model.heads[0].kind.shape;
     let encoder = Encoder { reading: &model.header.reading, vocabulary: &model.vocabulary, shape };
     let mut examples = encoder.no_examples();
-    let (mut risks, mut pairs) = (vec![Vec::new(); model.heads.len()], BTreeMap::<String, [Option<usize>; 2]>::new());
-    let mut flush = |inputs| model.heads.iter().zip(&mut risks).for_each(|(head, risks)| risks.extend(head.risks(&inputs)));
+    let (mut risks, mut pairs) =
+        (vec![Vec::new(); model.heads.len()], BTreeMap::<String, [Option<usize>; 2]>::new());
+    let mut flush = |inputs| {
+        model.heads.iter().zip(&mut risks).for_each(|(head, risks)| risks.extend(head.risks(&inputs)))
+    };
     data.batches(|rows| {
         for (place, row) in (examples.labels.flawed.len()..).zip(&rows) {
             if let Some(pair) = &row.pair {
@@ -122,7 +125,8 @@ pub fn evaluate(model: &Model, data: &Data) -> Result<Evaluation> {
         threshold,
         confusion,
         classes: Classes::new(&confusion),
-        cwe_average: (!cwes.is_empty()).then(|| Metrics::mean(&cwes.iter().map(|cwe| cwe.metrics).collect::<Vec<_>>())),
+        cwe_average: (!cwes.is_empty())
+            .then(|| Metrics::mean(&cwes.iter().map(|cwe| cwe.metrics).collect::<Vec<_>>())),
         cwes,
         cwe_naming: scored.naming(model),
         pairs: scored.pairs(threshold),
@@ -150,7 +154,11 @@ impl Scored {
         let against_clean = |cwe: &str| {
             let clean = (0..self.labels.flawed.len()).filter(|&row| !self.labels.flawed[row]);
             let rows: Vec<_> = clean.chain(self.labels.cwes[cwe].iter().copied()).collect();
-            figures(cwe, 0, Answers { labels: rows.iter().map(|&row| self.labels.flawed[row]).collect(), rows })
+            figures(
+                cwe,
+                0,
+                Answers { labels: rows.iter().map(|&row| self.labels.flawed[row]).collect(), rows },
+            )
         };
         self.labels.common_cwes(LEAST_ROWS).into_iter().take(MOST_CWES).filter_map(against_clean).collect()
     }
@@ -164,7 +172,9 @@ impl Scored {
         let rows = self.labels.answers(&Role::Names(namers.first()?.0.clone()), &[]).rows;
         let is_right = |&&row: &&usize| {
             let likeliest = namers.iter().max_by(|a, b| a.1[row].total_cmp(&b.1[row]));
-            likeliest.and_then(|(cwe, _)| self.labels.cwes.get(*cwe)).is_some_and(|rows| rows.binary_search(&row).is_ok())
+            likeliest
+                .and_then(|(cwe, _)| self.labels.cwes.get(*cwe))
+                .is_some_and(|rows| rows.binary_search(&row).is_ok())
         };
         Some(Naming {
             rows: rows.len(),
@@ -176,7 +186,9 @@ impl Scored {
     fn pairs(&self, threshold: f32) -> Option<Pairs> {
         let mut pairs = Pairs::default();
         for rows in self.pairs.values() {
-            let [Some(fix), Some(flawed)] = rows.map(|row| Some(self.risks[0][row?] >= threshold)) else { continue };
+            let [Some(fix), Some(flawed)] = rows.map(|row| Some(self.risks[0][row?] >= threshold)) else {
+                continue;
+            };
             pairs.total += 1;
             *match (flawed, fix) {
                 (true, false) => &mut pairs.only_flawed_flagged,
@@ -198,7 +210,8 @@ impl Classes {
             rows: sought.positives(),
         });
         let average = |flawed_share: f64| {
-            let mix = |of_flawed: f64, of_clean: f64| flawed_share * of_flawed + (1.0 - flawed_share) * of_clean;
+            let mix =
+                |of_flawed: f64, of_clean: f64| flawed_share * of_flawed + (1.0 - flawed_share) * of_clean;
             ClassFigures {
                 precision: mix(flawed.precision, clean.precision),
                 recall: mix(flawed.recall, clean.recall),

@@ -57,12 +57,14 @@ impl Labels {
             return Answers { rows: (0..self.flawed.len()).collect(), labels: self.flawed.clone() };
         };
         let counts_clean = matches!(role, Role::Finds(_));
-        let mut answers: Vec<_> = self.flawed.iter().map(|&flawed| (counts_clean && !flawed).then_some(false)).collect();
+        let mut answers: Vec<_> =
+            self.flawed.iter().map(|&flawed| (counts_clean && !flawed).then_some(false)).collect();
         for (name, rows) in &self.cwes {
             let is_it = name == cwe || (cwe == OTHER && !roles.contains(&Role::Finds(name.clone())));
             rows.iter().for_each(|&row| answers[row] = Some(is_it || answers[row] == Some(true)));
         }
-        let (rows, labels) = answers.into_iter().enumerate().filter_map(|(row, answer)| Some((row, answer?))).unzip();
+        let (rows, labels) =
+            answers.into_iter().enumerate().filter_map(|(row, answer)| Some((row, answer?))).unzip();
         Answers { rows, labels }
     }
 }
@@ -82,12 +84,16 @@ pub struct Encoder<'a> {
 
 impl Encoder<'_> {
     pub fn no_examples(&self) -> Examples {
-        Examples { inputs: self.vocabulary.no_rows(self.shape, self.reading.width()), labels: Labels::default() }
+        Examples {
+            inputs: self.vocabulary.no_rows(self.shape, self.reading.width()),
+            labels: Labels::default(),
+        }
     }
 
     pub fn append(&self, rows: &[Row], examples: &mut Examples) -> Result<()> {
         check_subject(rows, self.reading)?;
-        let encode = |rows: &[Row]| self.reading.encode(rows.iter().map(Row::function), self.vocabulary, self.shape);
+        let encode =
+            |rows: &[Row]| self.reading.encode(rows.iter().map(Row::function), self.vocabulary, self.shape);
         for part in rows.par_chunks(32).map(encode).collect::<Vec<_>>() {
             examples.inputs.extend(&part, 0..part.rows());
         }
@@ -98,7 +104,11 @@ impl Encoder<'_> {
 
 pub fn check_subject(rows: &[Row], reading: &Reading) -> Result<()> {
     for Row { id, subject, .. } in rows {
-        ensure!(*subject == reading.subject, "the model reads {} rows, and row `{id}` is {subject}", reading.subject);
+        ensure!(
+            *subject == reading.subject,
+            "the model reads {} rows, and row `{id}` is {subject}",
+            reading.subject
+        );
     }
     Ok(())
 }

@@ -65,7 +65,8 @@ pub(crate) struct Chart {
 pub(crate) fn svg(charts: &[Chart]) -> Result<String> {
     let mut svg = String::new();
     {
-        let page = SVGBackend::with_string(&mut svg, (PANEL.0 * charts.len() as u32, PANEL.1)).into_drawing_area();
+        let page =
+            SVGBackend::with_string(&mut svg, (PANEL.0 * charts.len() as u32, PANEL.1)).into_drawing_area();
         page.fill(&WHITE)?;
         for (chart, area) in charts.iter().zip(page.split_evenly((1, charts.len()))) {
             let x = chart.range(|point| point.0, chart.scales != Scales::Linear);
@@ -85,7 +86,8 @@ impl Chart {
     /// All the points, with a margin.
     fn range(&self, coordinate: fn(&(f64, f64)) -> f64, logarithmic: bool) -> Range<f64> {
         let values = self.lines.iter().flat_map(|line| &line.points).map(coordinate);
-        let (low, high) = values.fold((f64::MAX, 0.0), |(low, high), value| (value.min(low), value.max(high)));
+        let (low, high) =
+            values.fold((f64::MAX, 0.0), |(low, high), value| (value.min(low), value.max(high)));
         if logarithmic {
             return low.max(1e-4) / 1.5..high.max(1e-4) * 1.5;
         }
@@ -162,7 +164,11 @@ pub fn curves(evaluation: &Evaluation) -> Result<String> {
         x_label: "recall",
         y_label: "precision",
         scales: Scales::Linear,
-        legend: if metrics.pr_auc < 0.5 { SeriesLabelPosition::UpperRight } else { SeriesLabelPosition::MiddleLeft },
+        legend: if metrics.pr_auc < 0.5 {
+            SeriesLabelPosition::UpperRight
+        } else {
+            SeriesLabelPosition::MiddleLeft
+        },
         lines: vec![
             Line::new(format!("model, area {:.3}", metrics.pr_auc), curve.precision_recall()),
             threshold((metrics.recall, metrics.precision)),
@@ -175,7 +181,10 @@ pub fn curves(evaluation: &Evaluation) -> Result<String> {
 /// The epoch, from 1, after which the validation loss never fell again; `None` if that is the last.
 pub fn overfitting_start(history: &[Epoch]) -> Option<usize> {
     let losses = (1..).zip(history).filter_map(|(number, epoch)| Some((number, epoch.valid_loss?)));
-    losses.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(number, _)| number).filter(|&number| number < history.len())
+    losses
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .map(|(number, _)| number)
+        .filter(|&number| number < history.len())
 }
 
 /// A network's loss and accuracy by epoch, marked where overfitting starts.
@@ -183,12 +192,25 @@ pub fn learning_curves(history: &[Epoch]) -> Result<String> {
     ensure!(!history.is_empty(), "only a network has loss curves");
     let chart = |y_label: &'static str, legend, figures: fn(&Epoch) -> [Option<f32>; 2]| {
         let line = |(side, name): (usize, &str)| {
-            let points = (1..).zip(history).filter_map(|(number, epoch)| Some((f64::from(number), f64::from(figures(epoch)[side]?))));
+            let points = (1..)
+                .zip(history)
+                .filter_map(|(number, epoch)| Some((f64::from(number), f64::from(figures(epoch)[side]?))));
             Line::new(name, points.collect())
         };
-        let lines = ["training", "validation"].into_iter().enumerate().map(line).filter(|line| !line.points.is_empty());
+        let lines = ["training", "validation"]
+            .into_iter()
+            .enumerate()
+            .map(line)
+            .filter(|line| !line.points.is_empty());
         let title = format!("The {y_label} by epoch");
-        let mut chart = Chart { title, x_label: "epoch", y_label, scales: Scales::Linear, legend, lines: lines.collect() };
+        let mut chart = Chart {
+            title,
+            x_label: "epoch",
+            y_label,
+            scales: Scales::Linear,
+            legend,
+            lines: lines.collect(),
+        };
         if let Some(epoch) = overfitting_start(history) {
             let Range { start, end } = chart.range(|point| point.1, false);
             let mark = vec![(epoch as f64, start), (epoch as f64, end)];
@@ -198,6 +220,8 @@ pub fn learning_curves(history: &[Epoch]) -> Result<String> {
     };
     svg(&[
         chart("loss", SeriesLabelPosition::LowerLeft, |epoch| [Some(epoch.loss), epoch.valid_loss]),
-        chart("accuracy", SeriesLabelPosition::LowerRight, |epoch| [Some(epoch.accuracy), epoch.valid_accuracy]),
+        chart("accuracy", SeriesLabelPosition::LowerRight, |epoch| {
+            [Some(epoch.accuracy), epoch.valid_accuracy]
+        }),
     ])
 }

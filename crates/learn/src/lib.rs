@@ -21,7 +21,19 @@ pub use settings::{Parameter, Settings};
 pub use threshold::ThresholdRule;
 
 /// Every kind of classifier.
-pub const KINDS: &[&Kind] = &[&trees::forest::KIND, &trees::boost::KIND, &knn::KIND, &logistic::KIND, &network::MLP, &network::CNN, &network::LSTM, &network::BLSTM, &network::GRU, &network::BGRU, &network::CNN_LSTM];
+pub const KINDS: &[&Kind] = &[
+    &trees::forest::KIND,
+    &trees::boost::KIND,
+    &knn::KIND,
+    &logistic::KIND,
+    &network::MLP,
+    &network::CNN,
+    &network::LSTM,
+    &network::BLSTM,
+    &network::GRU,
+    &network::BGRU,
+    &network::CNN_LSTM,
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -48,7 +48,8 @@ pub fn undersampled(candidates: &[Candidate], budget: usize, strength: f32, seed
     let flawed = candidates.iter().filter(|row| row.flawed).count();
     let rare = flawed.min(candidates.len() - flawed).max(1) as f32;
     let common = rare * ((candidates.len() as f32 - rare) / rare).powf(1.0 - strength);
-    let picks = stratified(candidates, budget.min((rare + common).round() as usize), rare / (rare + common), seed);
+    let picks =
+        stratified(candidates, budget.min((rare + common).round() as usize), rare / (rare + common), seed);
     picks.into_iter().map(|pick| Pick { weight: 1.0, ..pick }).collect()
 }
 

@@ -41,7 +41,11 @@ fn same_name(a: &str, b: &str) -> bool {
     a.len() == b.len() && a.bytes().map(plain).eq(b.bytes().map(plain))
 }
 
-fn find<'a>(names: impl Iterator<Item = &'a String> + Clone, given: &Option<String>, usual: &[&str]) -> Option<&'a String> {
+fn find<'a>(
+    names: impl Iterator<Item = &'a String> + Clone,
+    given: &Option<String>,
+    usual: &[&str],
+) -> Option<&'a String> {
     let named = |wanted: &str| names.clone().find(|name| same_name(name, wanted));
     given.as_deref().map_or_else(|| usual.iter().find_map(|wanted| named(wanted)), named)
 }
@@ -50,13 +54,19 @@ fn find<'a>(names: impl Iterator<Item = &'a String> + Clone, given: &Option<Stri
 fn take(fields: &mut Fields, given: &Option<String>, usual: &[&str]) -> Result<Option<Value>> {
     match (find(fields.keys(), given, usual).cloned(), given) {
         (Some(name), _) => Ok(fields.remove(&name)),
-        (None, Some(wanted)) => bail!("there is no column `{wanted}`; the others are {}", list(fields.keys())),
+        (None, Some(wanted)) => {
+            bail!("there is no column `{wanted}`; the others are {}", list(fields.keys()))
+        }
         (None, None) => Ok(None),
     }
 }
 
 fn list<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    names.take(40).map(|name| format!("`{:.40}`", name.escape_debug().to_string())).collect::<Vec<_>>().join(", ")
+    names
+        .take(40)
+        .map(|name| format!("`{:.40}`", name.escape_debug().to_string()))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 impl Columns {
@@ -69,8 +79,11 @@ impl Columns {
     pub(super) fn rows(&self, mut fields: Fields, number: u64) -> Result<(Row, Option<Row>)> {
         let fields = &mut fields;
         let has_pair = self.before.is_some()
-            || (self.code.is_none() && find(fields.keys(), &None, CODE).is_none() && find(fields.keys(), &None, BEFORE).is_some());
-        let code = if has_pair { take(fields, &self.before, BEFORE)? } else { take(fields, &self.code, CODE)? };
+            || (self.code.is_none()
+                && find(fields.keys(), &None, CODE).is_none()
+                && find(fields.keys(), &None, BEFORE).is_some());
+        let code =
+            if has_pair { take(fields, &self.before, BEFORE)? } else { take(fields, &self.code, CODE)? };
         let Some(code) = code else {
             bail!("no column of code among {}; name it with --code-column", list(fields.keys()));
         };
@@ -86,7 +99,10 @@ impl Columns {
             project: take(fields, &self.project, &["project"])?.and_then(text),
             pair: take(fields, &self.pair, &["pair"])?.and_then(text),
             family: take(fields, &self.family, &["family"])?.and_then(text),
-            subject: take(fields, &None, &["subject"])?.and_then(text).and_then(|name| name.parse().ok()).unwrap_or_default(),
+            subject: take(fields, &None, &["subject"])?
+                .and_then(text)
+                .and_then(|name| name.parse().ok())
+                .unwrap_or_default(),
             facts: take(fields, &None, &["facts"])?.map_or(Ok(Vec::new()), facts)?,
             other: BTreeMap::new(),
         };
@@ -96,7 +112,9 @@ impl Columns {
             (Some(label), _) => label,
             (None, Some(cwes)) => !cwes.is_empty(),
             (None, None) if paired => true,
-            (None, None) => bail!("no column of labels among {}; name it with --label-column", list(fields.keys())),
+            (None, None) => {
+                bail!("no column of labels among {}; name it with --label-column", list(fields.keys()))
+            }
         };
         row.cwe.extend(flags.into_iter().flatten());
         row.cwe.sort();
@@ -112,7 +130,12 @@ impl Columns {
 
     fn cwes(&self, fields: &mut Fields) -> Result<Vec<String>> {
         // VDISC's CSV files call the column `type`, which elsewhere holds other things.
-        let in_type = || fields.get("type").filter(|value| value.as_str().is_some_and(|text| text.starts_with("CWE"))).cloned();
+        let in_type = || {
+            fields
+                .get("type")
+                .filter(|value| value.as_str().is_some_and(|text| text.starts_with("CWE")))
+                .cloned()
+        };
         let fallback = in_type();
         let listed = take(fields, &self.cwe, CWE)?.or(fallback).and_then(text).unwrap_or_default();
         let listed = listed.to_ascii_uppercase().replace("CWE ", "CWE-");
@@ -131,7 +154,8 @@ pub fn cwe_name(text: &str) -> Option<String> {
 
 /// The true ones of VDISC's columns, each of which is named for a CWE; `None` if there are no such columns.
 fn cwe_flags(fields: &mut Fields) -> Result<Option<Vec<String>>> {
-    let is_flag = |name: &str| name.get(..3).is_some_and(|start| same_name(start, "cwe")) && cwe_name(name).is_some();
+    let is_flag =
+        |name: &str| name.get(..3).is_some_and(|start| same_name(start, "cwe")) && cwe_name(name).is_some();
     let mut cwes: Option<Vec<String>> = None;
     for (name, value) in fields.extract_if(.., |name, _| is_flag(name)) {
         let set = truth(&value).with_context(|| format!("column `{name}`"))?;

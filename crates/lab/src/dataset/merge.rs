@@ -39,7 +39,9 @@ pub fn merge(data: &Data, excluded: &Fingerprints, distinct: bool, output: &Path
     let mut excluded_pairs = FxHashSet::default();
     if !excluded.0.is_empty() {
         data.batches(|rows| {
-            let paired = rows.into_par_iter().filter(|row| row.pair.is_some() && excluded.0.contains(&row.fingerprint()));
+            let paired = rows
+                .into_par_iter()
+                .filter(|row| row.pair.is_some() && excluded.0.contains(&row.fingerprint()));
             excluded_pairs.par_extend(paired.map(|row| row.pair));
             Ok(())
         })?;

@@ -50,7 +50,11 @@ pub enum Filter {
 
 impl Data {
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>, columns: &Columns) -> Self {
-        Self { paths: paths.into_iter().map(Into::into).collect(), columns: columns.clone(), filter: Filter::All }
+        Self {
+            paths: paths.into_iter().map(Into::into).collect(),
+            columns: columns.clone(),
+            filter: Filter::All,
+        }
     }
 
     /// The file names, for messages and tables.
@@ -100,7 +104,8 @@ fn read_batches(path: &Path, columns: &Columns, mut visit: impl FnMut(Vec<Row>) 
             anyhow::Ok(sender.send(batch)?)
         });
         for batch in receiver {
-            let parsed: Vec<_> = batch.into_par_iter().with_min_len(16).map(|record| record.rows(columns)).collect();
+            let parsed: Vec<_> =
+                batch.into_par_iter().with_min_len(16).map(|record| record.rows(columns)).collect();
             let mut rows = Vec::with_capacity(parsed.len());
             for result in parsed {
                 let (row, fix) = result.with_context(in_file)?;

@@ -50,7 +50,8 @@ impl Links {
         let this = self.parents.len() as u32;
         self.parents.push(this);
         let names = [&row.pair, &row.family, &row.project].into_iter().zip(1..).take(grouping as usize);
-        let keys = names.filter_map(|(name, field)| Some(xxh3_64_with_seed(name.as_ref()?.as_bytes(), field)));
+        let keys =
+            names.filter_map(|(name, field)| Some(xxh3_64_with_seed(name.as_ref()?.as_bytes(), field)));
         for key in keys.chain([fingerprint]) {
             let first = *self.first_with.entry(key).or_insert(this);
             let (a, b) = (self.root(first), self.root(this));
@@ -80,15 +81,21 @@ pub(crate) fn assign(groups: &[u32], labels: &[bool], shares: &[f64], seed: u64)
         sizes[group as usize][usize::from(label)] += 1;
         totals[usize::from(label)] += 1.0;
     }
-    let mut order: Vec<u32> = (0..groups.len() as u32).filter(|&group| sizes[group as usize] != [0, 0]).collect();
+    let mut order: Vec<u32> =
+        (0..groups.len() as u32).filter(|&group| sizes[group as usize] != [0, 0]).collect();
     let mut random = fastrand::Rng::with_seed(seed);
-    order.sort_by_cached_key(|&group| (Reverse(sizes[group as usize].iter().sum::<u32>().ilog2()), random.u32(..)));
+    order.sort_by_cached_key(|&group| {
+        (Reverse(sizes[group as usize].iter().sum::<u32>().ilog2()), random.u32(..))
+    });
     let (mut filled, mut parts) = (vec![[0.0; 2]; shares.len()], vec![0; groups.len()]);
     for group in order {
         let size = sizes[group as usize].map(f64::from);
         // The rise in squared distance from the wanted counts, each relative to its size.
         let cost = |part: usize| -> f64 {
-            let class = |c: usize| size[c] * (2.0 * filled[part][c] + size[c]) / (shares[part] * f64::max(totals[c], 1.0).powi(2));
+            let class = |c: usize| {
+                size[c] * (2.0 * filled[part][c] + size[c])
+                    / (shares[part] * f64::max(totals[c], 1.0).powi(2))
+            };
             class(0) + class(1)
         };
         let best = (0..shares.len()).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(0);
@@ -123,7 +130,11 @@ pub fn split(data: &Data, grouping: Grouping, seed: u64, parts: &mut [Part]) -> 
     let shares: Vec<_> = parts.iter().map(|part| part.share).collect();
     let assigned = assign(&links.groups(), &labels, &shares, seed);
     for (index, part) in parts.iter().enumerate() {
-        ensure!(assigned.contains(&(index as u8)), "too few unrelated rows: {} would be empty", part.path.display());
+        ensure!(
+            assigned.contains(&(index as u8)),
+            "too few unrelated rows: {} would be empty",
+            part.path.display()
+        );
     }
     let mut assigned = assigned.into_iter().map(usize::from);
     data.batches(|rows| {

@@ -77,7 +77,12 @@ impl Writer {
             ".zst" => Stream::Zstd(zstd::Encoder::new(output, zstd::DEFAULT_COMPRESSION_LEVEL)?),
             _ => Stream::Plain(output),
         };
-        Ok(Self { format, out: BufWriter::with_capacity(1 << 16, stream), rows: 0, other_columns: Vec::new() })
+        Ok(Self {
+            format,
+            out: BufWriter::with_capacity(1 << 16, stream),
+            rows: 0,
+            other_columns: Vec::new(),
+        })
     }
 
     pub fn write(&mut self, row: &Row) -> Result<()> {

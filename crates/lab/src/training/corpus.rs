@@ -45,7 +45,8 @@ impl Corpus {
             self.reading.describe(&row.function(), description);
             description.snapshot()
         };
-        let descriptions: Vec<_> = rows.par_iter().with_min_len(16).map_init(Description::default, describe).collect();
+        let descriptions: Vec<_> =
+            rows.par_iter().with_min_len(16).map_init(Description::default, describe).collect();
         let batch: Vec<_> = rows.iter().zip(&descriptions).map(|(row, words)| self.add(row, words)).collect();
         let mut packed = postcard::to_stdvec(&batch)?;
         packed.shrink_to_fit();
@@ -97,20 +98,29 @@ impl Corpus {
             std::cmp::Reverse(in_clean * flawed + in_flawed * clean)
         });
         ranked.truncate(words);
-        let spelling = |&word: &usize| text[word.checked_sub(1).map_or(0, |before| named[before].1)..named[word].1].to_owned();
+        let spelling = |&word: &usize| {
+            text[word.checked_sub(1).map_or(0, |before| named[before].1)..named[word].1].to_owned()
+        };
         let vocabulary = Vocabulary::new(ranked.iter().map(spelling).collect());
         let mut columns = vec![UNKNOWN; spread.len() + 1];
         columns[0] = EMPTY;
-        ranked.iter().zip(Vocabulary::FIRST_COLUMN..).for_each(|(&word, column)| columns[named[word].0 as usize] = column);
+        ranked
+            .iter()
+            .zip(Vocabulary::FIRST_COLUMN..)
+            .for_each(|(&word, column)| columns[named[word].0 as usize] = column);
         drop((spread, named, text));
 
         let mut inputs = vocabulary.no_rows(shape, reading.width());
         for batch in packed {
             for row in postcard::from_bytes::<Vec<Vec<u64>>>(&batch)? {
                 match &mut inputs {
-                    Inputs::Sequences(sequences) => sequences.push(row.into_iter().map(|number| columns[number as usize])),
+                    Inputs::Sequences(sequences) => {
+                        sequences.push(row.into_iter().map(|number| columns[number as usize]))
+                    }
                     Inputs::Counts(counts) => {
-                        let unpack = |entry: u64| (columns[(entry >> LEVEL_BITS) as usize], (entry % (1 << LEVEL_BITS)) as u8);
+                        let unpack = |entry: u64| {
+                            (columns[(entry >> LEVEL_BITS) as usize], (entry % (1 << LEVEL_BITS)) as u8)
+                        };
                         counts.push(row.into_iter().map(unpack).filter(|&(column, _)| column != UNKNOWN));
                     }
                 }

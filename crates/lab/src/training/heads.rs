@@ -42,12 +42,18 @@ fn roles(recipe: &Recipe, labels: &Labels) -> Result<Vec<Role>> {
             if labels.answers(&other, &roles).labels.iter().filter(|&&label| label).count() >= LEAST_ROWS {
                 roles.push(other);
             }
-            ensure!(roles.len() > 1, "no CWE has {LEAST_ROWS} flawed training rows; name the column with --cwe-column");
+            ensure!(
+                roles.len() > 1,
+                "no CWE has {LEAST_ROWS} flawed training rows; name the column with --cwe-column"
+            );
         }
         Some(cwes) => roles.extend(cwes.iter().cloned().map(Role::Finds)),
     }
     if recipe.name_cwes {
-        ensure!(common().count() > 1, "naming CWEs needs two that have {LEAST_ROWS} flawed training rows each");
+        ensure!(
+            common().count() > 1,
+            "naming CWEs needs two that have {LEAST_ROWS} flawed training rows each"
+        );
         roles.extend(common().take(MOST_NAMED).map(Role::Names));
     }
     Ok(roles)
@@ -111,10 +117,18 @@ impl Fitter<'_> {
         };
         let fitted = (kind.fit)(&training, &settings)?;
 
-        let mut head = Head { role: role.clone(), kind, classifier: fitted.classifier, calibration: Calibration::NONE, threshold: 0.5 };
+        let mut head = Head {
+            role: role.clone(),
+            kind,
+            classifier: fitted.classifier,
+            calibration: Calibration::NONE,
+            threshold: 0.5,
+        };
         if !is_namer {
             if valid.is_none() && self.valid.is_some() {
-                progress(&format!("the validation rows lack a class for {name}; its threshold comes from the training rows"));
+                progress(&format!(
+                    "the validation rows lack a class for {name}; its threshold comes from the training rows"
+                ));
             }
             let (inputs, labels) = valid.unwrap_or((&inputs, &answers.labels));
             let scores = head.classifier.score(inputs);
@@ -129,5 +143,10 @@ impl Fitter<'_> {
 fn describe(name: &str, number: usize, epoch: &Epoch) -> String {
     let valid = epoch.valid_loss.zip(epoch.valid_accuracy);
     let valid = valid.map(|(loss, accuracy)| format!("; validation loss {loss:.4}, accuracy {accuracy:.3}"));
-    format!("{name}, epoch {number}: loss {:.4}, accuracy {:.3}{}", epoch.loss, epoch.accuracy, valid.unwrap_or_default())
+    format!(
+        "{name}, epoch {number}: loss {:.4}, accuracy {:.3}{}",
+        epoch.loss,
+        epoch.accuracy,
+        valid.unwrap_or_default()
+    )
 }

@@ -27,7 +27,10 @@ pub fn train(data: &Data, valid: Option<&Data>, recipe: &Recipe, progress: Progr
         return fit(data, &Selection::All, Some((valid, &Selection::All)), recipe, &checked, progress);
     }
     let (mut pool, held_out) = Pool::survey(data, valid.is_none(), recipe)?;
-    if recipe.sampling == Sampling::Adaptive && recipe.ratio < 1.0 && recipe.imbalance != Imbalance::Undersample {
+    if recipe.sampling == Sampling::Adaptive
+        && recipe.ratio < 1.0
+        && recipe.imbalance != Imbalance::Undersample
+    {
         prefer_mistakes(&mut pool, data, recipe)?;
     }
     let (selection, available) = (pool.draw(recipe, checked.balance), pool.candidates.len());
@@ -49,13 +52,15 @@ fn prefer_mistakes(pool: &mut Pool, data: &Data, recipe: &Recipe) -> Result<()> 
     };
     let checked = pilot.check()?;
     let model = fit(data, &pool.draw(&pilot, checked.balance), None, &pilot, &checked, &|_| ())?;
-    let encoder = Encoder { reading: &model.header.reading, vocabulary: &model.vocabulary, shape: Shape::Counts };
+    let encoder =
+        Encoder { reading: &model.header.reading, vocabulary: &model.vocabulary, shape: Shape::Counts };
     let all = pool.all();
     let mut candidates = pool.candidates.iter_mut();
     all.read(data, |rows| {
         let mut examples = encoder.no_examples();
         encoder.append(rows, &mut examples)?;
-        for (score, row) in model.heads[0].classifier.score(&examples.inputs).into_iter().zip(&mut candidates) {
+        for (score, row) in model.heads[0].classifier.score(&examples.inputs).into_iter().zip(&mut candidates)
+        {
             row.priority = 0.05 + (f32::from(row.flawed) - score).abs();
         }
         Ok(())
@@ -74,14 +79,20 @@ fn fit(
     let mut corpus = None;
     selection.read(data, |rows| match (&mut corpus, rows.first()) {
         (_, None) => Ok(()),
-        (None, Some(first)) => corpus.insert(Corpus::new(recipe.reading(first.subject, checked.most_steps)?, shape)).append(rows),
+        (None, Some(first)) => {
+            corpus.insert(Corpus::new(recipe.reading(first.subject, checked.most_steps)?, shape)).append(rows)
+        }
         (Some(corpus), _) => corpus.append(rows),
     })?;
     let corpus = corpus.with_context(|| format!("{} has too few rows to train on", data.name()))?;
     let (reading, digest) = (corpus.reading.clone(), corpus.digest());
     let (vocabulary, train) = corpus.finish(checked.words)?;
     let (rows, flawed) = (train.inputs.rows(), train.labels.flawed.iter().filter(|&&flawed| flawed).count());
-    progress(&format!("training {} on {rows} rows ({flawed} flawed) and {} words", recipe.kind, vocabulary.words().len()));
+    progress(&format!(
+        "training {} on {rows} rows ({flawed} flawed) and {} words",
+        recipe.kind,
+        vocabulary.words().len()
+    ));
 
     let encoder = Encoder { reading: &reading, vocabulary: &vocabulary, shape };
     let valid = valid.map(|(data, selection)| {
@@ -89,7 +100,8 @@ fn fit(
         selection.read(data, |rows| encoder.append(rows, &mut examples)).map(|()| examples)
     });
     let (valid, weights) = (valid.transpose()?, &selection.weights(rows));
-    let (heads, history) = Fitter { recipe, checked, train: &train, weights, valid: valid.as_ref(), progress }.fit()?;
+    let (heads, history) =
+        Fitter { recipe, checked, train: &train, weights, valid: valid.as_ref(), progress }.fit()?;
     let sampling = match recipe.imbalance {
         Imbalance::Undersample => "undersampled".into(),
         _ if recipe.ratio == 1.0 => "all".into(),

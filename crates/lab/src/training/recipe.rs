@@ -12,11 +12,17 @@ use weakspot_models::Reading;
 /// The parameters that every kind has.
 const COMMON: [Parameter; 2] = [
     Parameter { name: "vocabulary", default: "4000", help: "most words that the model knows" },
-    Parameter { name: "balance", default: "0.5", help: "how far classes are evened out, from 0 (not) to 1 (fully)" },
+    Parameter {
+        name: "balance",
+        default: "0.5",
+        help: "how far classes are evened out, from 0 (not) to 1 (fully)",
+    },
 ];
 const MAX_STEPS: Parameter = Parameter { name: "max-steps", default: "400", help: "where a sequence is cut" };
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Sampling {
@@ -30,7 +36,9 @@ pub enum Sampling {
 }
 
 /// How the rarer class is given more say.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Imbalance {
@@ -80,18 +88,28 @@ impl Recipe {
     pub fn check(&self) -> Result<Checked> {
         let kind = Kind::named(&self.kind)?;
         let is_sequence = kind.shape == Shape::Sequences;
-        let parameters = kind.parameters.iter().copied().chain(COMMON).chain(is_sequence.then_some(MAX_STEPS));
+        let parameters =
+            kind.parameters.iter().copied().chain(COMMON).chain(is_sequence.then_some(MAX_STEPS));
         let settings = Settings::new(parameters.collect(), self.parameters.clone())?;
         ensure!(self.ratio > 0.0 && self.ratio <= 1.0, "the sampling ratio must be above 0 and at most 100%");
         if is_sequence {
-            let is_one_sequence = self.inputs.len() <= 1 && self.inputs.iter().all(|input| input.width().is_some());
+            let is_one_sequence =
+                self.inputs.len() <= 1 && self.inputs.iter().all(|input| input.width().is_some());
             ensure!(is_one_sequence, "{} reads one sequence: tokens, instructions or calls", kind.name);
-            ensure!(!self.name_cwes, "only a model of counts can name CWEs; for {}, use --per-cwe", kind.name);
+            ensure!(
+                !self.name_cwes,
+                "only a model of counts can name CWEs; for {}, use --per-cwe",
+                kind.name
+            );
         }
         Ok(Checked {
             kind,
             words: settings.within("vocabulary", 1..=Vocabulary::MAX_WORDS)?,
-            balance: if self.imbalance == Imbalance::None { 0.0 } else { settings.within("balance", 0.0..=1.0)? },
+            balance: if self.imbalance == Imbalance::None {
+                0.0
+            } else {
+                settings.within("balance", 0.0..=1.0)?
+            },
             most_steps: if is_sequence { settings.within("max-steps", 1..=100_000)? } else { 0 },
             settings,
         })

@@ -28,7 +28,9 @@ impl Selection {
         let Self::Picked(picks) = self else { return data.batches(|rows| visit(&rows)) };
         let (mut wanted, mut places) = (picks.iter().peekable(), 0..);
         data.batches(|mut rows| {
-            rows.retain(|_| places.next().is_some_and(|place| wanted.next_if(|pick| pick.row == place).is_some()));
+            rows.retain(|_| {
+                places.next().is_some_and(|place| wanted.next_if(|pick| pick.row == place).is_some())
+            });
             visit(&rows)
         })?;
         anyhow::ensure!(wanted.peek().is_none(), "{} changed while it was read", data.name());
@@ -106,6 +108,8 @@ impl Pool {
     }
 
     fn selection(&self, picks: Vec<Pick>) -> Selection {
-        Selection::Picked(picks.into_iter().map(|pick| Pick { row: self.places[pick.row] as usize, ..pick }).collect())
+        Selection::Picked(
+            picks.into_iter().map(|pick| Pick { row: self.places[pick.row] as usize, ..pick }).collect(),
+        )
     }
 }

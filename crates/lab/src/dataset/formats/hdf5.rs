@@ -27,11 +27,13 @@ pub fn read(path: &Path, visit: Visit) -> Result<()> {
         let count = ROWS_AT_ONCE.min(rows - start);
         let mut slices = Vec::new();
         for (name, array, _) in &columns {
-            let values = slice(array, start, count).with_context(|| format!("`{name}`, from row {}", start + 1))?;
+            let values =
+                slice(array, start, count).with_context(|| format!("`{name}`, from row {}", start + 1))?;
             slices.push((name, values.into_iter()));
         }
         for number in start + 1..=start + count {
-            let fields = slices.iter_mut().map(|(name, values)| ((*name).clone(), values.next().unwrap_or_default()));
+            let fields =
+                slices.iter_mut().map(|(name, values)| ((*name).clone(), values.next().unwrap_or_default()));
             visit(Record::new(number, fields.collect()))?;
         }
     }

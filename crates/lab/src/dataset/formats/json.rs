@@ -1,6 +1,9 @@
 //! JSON Lines, a JSON array of objects, and objects one after another.
 
-use std::{fmt, io::{BufRead, Read}};
+use std::{
+    fmt,
+    io::{BufRead, Read},
+};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserializer as _, de};
@@ -11,8 +14,15 @@ use super::{Content, Fields, MAX_LINE_BYTES, Record, Visit};
 pub fn read_lines(input: &mut dyn BufRead, visit: Visit) -> Result<()> {
     for number in 1.. {
         let mut line = Vec::new();
-        let length = input.take(MAX_LINE_BYTES).read_until(b'\n', &mut line).with_context(|| format!("row {number}"))?;
-        ensure!((length as u64) < MAX_LINE_BYTES, "row {number}: it is longer than {} MB", MAX_LINE_BYTES >> 20);
+        let length = input
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)
+            .with_context(|| format!("row {number}"))?;
+        ensure!(
+            (length as u64) < MAX_LINE_BYTES,
+            "row {number}: it is longer than {} MB",
+            MAX_LINE_BYTES >> 20
+        );
         if length == 0 {
             break;
         }

@@ -53,7 +53,9 @@ impl Record {
             Content::Line(line) => json::parse_line(&line),
             Content::Fields(fields) => Ok(fields),
         };
-        fields.and_then(|fields| columns.rows(fields, self.number)).with_context(|| format!("row {}", self.number))
+        fields
+            .and_then(|fields| columns.rows(fields, self.number))
+            .with_context(|| format!("row {}", self.number))
     }
 }
 
