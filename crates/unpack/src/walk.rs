@@ -57,6 +57,10 @@ impl<'v> Walker<'v> {
         if hex::is_hex(bytes) {
             return self.hex_file(path, bytes);
         }
+        if is_static_library(bytes) {
+            (self.visit)(Entry::File { path, bytes });
+            return Ok(());
+        }
         let is_program = formats::is_program(bytes);
         let first = if is_program { formats::program_length(bytes).min(bytes.len()) } else { 0 };
         let (mut explained_to, mut gaps, mut starts_with_container) = (first, Vec::new(), false);
@@ -201,6 +205,11 @@ impl Container<'_, '_> {
 fn join(path: &str, name: &str) -> String {
     let steps = [path].into_iter().chain(name.split(['/', '\\']));
     steps.filter(|step| !matches!(*step, "" | "." | "..")).collect::<Vec<_>>().join("/")
+}
+
+/// Its members have names that a search would lose. A `.deb` or `.ipk` has the same magic number, and is searched.
+fn is_static_library(bytes: &[u8]) -> bool {
+    bytes.strip_prefix(b"!<arch>\n").is_some_and(|members| !members.starts_with(b"debian-binary"))
 }
 
 fn is_substantial(gap: &[u8]) -> bool {

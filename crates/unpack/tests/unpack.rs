@@ -143,6 +143,13 @@ fn a_program_is_cut_out_of_an_image() {
 }
 
 #[test]
+fn a_package_is_searched_and_a_static_library_is_not() {
+    let archive = |member: &str| [format!("!<arch>\n{member:60}").into(), image("root.tar.xz")].concat();
+    assert_eq!(open(&archive("debian-binary")), roots(&["xz@0x44/"]));
+    assert_eq!(open(&archive("main.o/")).files, [("".into(), archive("main.o/"))].into());
+}
+
+#[test]
 fn paths_stay_inside_the_image() {
     let found = open(&tar(&[("../../etc/passwd", b"a"), ("/abs/./b", b"b"), ("..\\c", b"c")]));
     assert_eq!(found.files.keys().collect::<Vec<_>>(), ["abs/b", "c", "etc/passwd"]);
@@ -169,6 +176,10 @@ fn what_cannot_be_opened_is_named() {
     assert_eq!(behind_header(&erase_block.repeat(3)), ["ubi@0x4: UBI is not supported"]);
     assert_eq!(open(&image("locked.zip")).unopened, ["etc/motd: it appears to be encrypted"]);
     assert_eq!(behind_header(&noise(100_000)), [": it appears to be encrypted"]);
+    assert_eq!(
+        behind_header(&[b"Salted__", &noise(200)[..]].concat()),
+        ["openssl@0x4: it appears to be encrypted"]
+    );
     let after_loader = open(&[gzip(b"loader"), noise(100_000)].concat());
     assert_eq!(after_loader.unopened, ["data@0x1a: it appears to be encrypted"]);
 }

@@ -57,7 +57,17 @@ pub(super) static OPENSSL: Format = Format {
     name: "OpenSSL",
     magics: &[b"Salted__"],
     magic_offset: 0,
-    plausible: |bytes| crate::entropy::looks_encrypted(&bytes[..bytes.len().min(4 << 10)]),
+    // 64 bytes of a cipher's output have about 57 different values; text and tables have far fewer.
+    plausible: |bytes| {
+        let mut seen = [false; 256];
+        bytes
+            .iter()
+            .skip(8)
+            .take(64)
+            .filter(|&&byte| !std::mem::replace(&mut seen[usize::from(byte)], true))
+            .count()
+            >= 46
+    },
     open: |container, bytes| {
         container.length = bytes.len();
         Err(Fault::Encrypted)
