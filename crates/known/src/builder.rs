@@ -55,8 +55,11 @@ pub struct Built {
 }
 
 impl Builder {
-    pub fn add(&mut self, fix: Fix) -> Result<(), LeftOut> {
-        self.try_add(fix).inspect_err(|&why| *self.left_out.entry(why).or_default() += 1)
+    /// A pair that can't be used is counted in [`Built::left_out`].
+    pub fn add(&mut self, fix: Fix) {
+        if let Err(why) = self.try_add(fix) {
+            *self.left_out.entry(why).or_default() += 1;
+        }
     }
 
     fn try_add(&mut self, fix: Fix) -> Result<(), LeftOut> {

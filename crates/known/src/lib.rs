@@ -1,4 +1,5 @@
-//! Recognises copies of functions with known CVEs that still lack the fix. It does no I/O.
+//! Recognises copies of functions with known CVEs that still lack the fix, and finds functions that are
+//! [`similar`] to a given one. It does no I/O.
 //!
 //! A function is read as statements, each a shape with its words taken out (`body`). A flawed function and its
 //! fix become one list of statements that the fix kept, removed or added (`derive`, `signature`). A scanned
@@ -11,13 +12,16 @@ mod builder;
 mod compare;
 mod database;
 mod derive;
+mod files;
 mod likeness;
 mod renaming;
 mod rule;
 mod signature;
+pub mod similar;
 mod word;
 
 pub use builder::{Builder, Built, Fix};
 pub use database::{Database, Error};
 pub use derive::LeftOut;
+pub use files::changed_functions;
 pub use rule::{RULE, check};
