@@ -10,7 +10,7 @@ use strum::VariantNames;
 use weakspot_features::Input;
 use weakspot_lab::{
     dataset::{Columns, cwe_name},
-    training::{Imbalance, Recipe},
+    training::{Imbalance, Recipe, Sampling},
 };
 use weakspot_learn::{KINDS, ThresholdRule};
 
@@ -104,6 +104,22 @@ impl RecipeOptions {
             seed: self.seed,
             ..Recipe::new(kind)
         }
+    }
+}
+
+#[derive(Args)]
+pub struct SampleOptions {
+    /// Train on this share of the rows, such as 0.01 or 1%
+    #[arg(long, value_name = "RATIO", default_value = "100%", value_parser = ratio)]
+    sample: f64,
+    /// How the sample is drawn
+    #[arg(long, default_value_t, value_parser = one_of::<Sampling>())]
+    sampling: Sampling,
+}
+
+impl SampleOptions {
+    pub fn apply(&self, recipe: Recipe) -> Recipe {
+        Recipe { ratio: self.sample, sampling: self.sampling, ..recipe }
     }
 }
 

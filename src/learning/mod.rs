@@ -1,10 +1,14 @@
 //! The commands that train and measure models.
 
 mod arguments;
+mod backoff;
+mod compare;
 mod dataset;
 mod evaluate;
 mod table;
 mod train;
+mod trials;
+mod tune;
 
 use std::path::PathBuf;
 
@@ -20,6 +24,15 @@ pub enum Command {
     Train(train::Train),
     /// Measure a model on labelled functions
     Evaluate(evaluate::Evaluate),
+    /// Compare kinds of model and sampling ratios by quality, memory and time
+    Compare(compare::Compare),
+    /// Find the smallest sample whose model meets a requirement
+    Backoff(backoff::Backoff),
+    /// Search a grid of a model's parameters
+    Tune(tune::Tune),
+    /// Run one trial of an experiment, given as JSON on standard input
+    #[command(hide = true)]
+    Trial,
 }
 
 impl Command {
@@ -28,6 +41,10 @@ impl Command {
             Self::Dataset(command) => command.run(),
             Self::Train(command) => command.run(),
             Self::Evaluate(command) => command.run(),
+            Self::Compare(command) => command.run(),
+            Self::Backoff(command) => command.run(),
+            Self::Tune(command) => command.run(),
+            Self::Trial => trials::serve(),
         }
     }
 }

@@ -36,8 +36,3 @@ impl Format {
         })
     }
 }
-
-/// `0.0005` as `0.05%`.
-pub fn percent(ratio: f64) -> String {
-    format!("{}%", (ratio * 1e5).round() / 1e3)
-}

@@ -7,11 +7,11 @@ use clap::Args;
 use weakspot_lab::{
     dataset::Data,
     plot,
-    training::{self, Recipe, Sampling},
+    training::{self, Recipe},
 };
 
 use super::{
-    arguments::{ColumnOptions, RecipeOptions, kinds, one_of, ratio},
+    arguments::{ColumnOptions, RecipeOptions, SampleOptions, kinds},
     progress,
 };
 use crate::output;
@@ -30,12 +30,8 @@ pub struct Train {
     /// Rows for choosing the threshold and when to stop [default: a tenth of DATA, held out]
     #[arg(long, value_name = "DATA")]
     valid: Option<PathBuf>,
-    /// Train on this share of the rows, such as 0.01 or 1%
-    #[arg(long, value_name = "RATIO", default_value = "100%", value_parser = ratio)]
-    sample: f64,
-    /// How the sample is drawn
-    #[arg(long, default_value_t, value_parser = one_of::<Sampling>())]
-    sampling: Sampling,
+    #[command(flatten)]
+    sample: SampleOptions,
     /// Keep a network's state here after each epoch, and resume from it
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
@@ -50,8 +46,8 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<()> {
-        let (ratio, sampling, checkpoint) = (self.sample, self.sampling, self.checkpoint);
-        let recipe = Recipe { ratio, sampling, checkpoint, ..self.recipe.recipe(&self.model) };
+        let recipe =
+            Recipe { checkpoint: self.checkpoint, ..self.sample.apply(self.recipe.recipe(&self.model)) };
         let has_epochs = recipe.check()?.has_epochs();
         ensure!(
             has_epochs || (self.curves.is_none() && recipe.checkpoint.is_none()),

@@ -3,6 +3,7 @@
 pub mod dataset;
 pub mod evaluation;
 mod examples;
+pub mod experiment;
 pub mod plot;
 pub mod training;
 

@@ -1,0 +1,83 @@
+//! `weakspot tune`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::Result;
+use clap::{Args, value_parser};
+use weakspot_lab::{
+    dataset::Data,
+    experiment::{
+        Metric,
+        tune::{Search, describe},
+    },
+};
+
+use super::{
+    arguments::{ColumnOptions, RecipeOptions, SampleOptions, assignment, kinds, one_of},
+    progress,
+    table::Format,
+    trials::JournalOption,
+};
+
+#[derive(Args)]
+pub struct Tune {
+    /// Labelled functions to train on
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// Labelled functions to measure each model on
+    #[arg(long, value_name = "DATA")]
+    valid: PathBuf,
+    /// The kind of model
+    #[arg(long, value_name = "KIND", value_parser = kinds())]
+    model: String,
+    /// A parameter and the values to try; every combination is tried
+    #[arg(long, required = true, value_name = "NAME=A,B,...", value_parser = assignment)]
+    grid: Vec<(String, String)>,
+    /// What to maximise
+    #[arg(long, default_value_t, value_parser = one_of::<Metric>())]
+    metric: Metric,
+    /// Models trained at each point
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u64).range(1..=1000))]
+    seeds: u64,
+    /// Where to write the best model
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    sample: SampleOptions,
+    #[command(flatten)]
+    journal: JournalOption,
+    #[command(flatten)]
+    recipe: RecipeOptions,
+    #[command(flatten)]
+    columns: ColumnOptions,
+}
+
+impl Tune {
+    pub fn run(self) -> Result<()> {
+        super::check_outputs(&self.output, self.data.iter().chain([&self.valid]))?;
+        let (columns, mut grid) = (self.columns.into(), BTreeMap::<_, Vec<_>>::new());
+        for (name, values) in self.grid {
+            grid.entry(name).or_default().extend(values.split(',').map(|value| value.trim().to_owned()));
+        }
+        let search = Search {
+            train: Data::new(self.data, &columns),
+            valid: Data::new([self.valid], &columns),
+            recipe: self.sample.apply(self.recipe.recipe(&self.model)),
+            grid,
+            metric: self.metric,
+            seeds: self.seeds,
+        };
+        let report = self.journal.run("tune", &[&search.train, &search.valid], |journal| {
+            search.run(journal, self.output.as_deref(), &progress)
+        })?;
+        self.format.print(&report, |out| {
+            writeln!(out, "{}\tdeviation\ttraining, s\tparameters", report.metric)?;
+            report.points.iter().try_for_each(|point| {
+                let (score, deviation, seconds) = (point.score, point.deviation, point.training_seconds);
+                writeln!(out, "{score:.4}\t{deviation:.4}\t{seconds:.1}\t{}", describe(&point.parameters))
+            })
+        })
+    }
+}
