@@ -25,6 +25,7 @@ pub struct Description {
     text: String,
     /// Places in `words`, or `NO_WORD`.
     sequence: Vec<u32>,
+    joined: String,
 }
 
 const NO_WORD: u32 = u32::MAX;
@@ -40,6 +41,17 @@ impl Description {
     pub fn count(&mut self, word: &str, times: u32) {
         if times > 0 {
             self.add(word, times);
+        }
+    }
+
+    /// Counts the word that `parts` spell together.
+    pub fn count_joined(&mut self, parts: &[&str], times: u32) {
+        if times > 0 {
+            let mut joined = std::mem::take(&mut self.joined);
+            joined.clear();
+            joined.extend(parts.iter().copied());
+            self.add(&joined, times);
+            self.joined = joined;
         }
     }
 
@@ -68,12 +80,7 @@ impl Description {
     /// A copy to read later, without the table that adding words needs.
     pub fn snapshot(&self) -> Self {
         let Self { words, text, sequence, .. } = self;
-        Self {
-            words: words.clone(),
-            places: FxHashMap::default(),
-            text: text.clone(),
-            sequence: sequence.clone(),
-        }
+        Self { words: words.clone(), text: text.clone(), sequence: sequence.clone(), ..Self::default() }
     }
 
     /// In order of first appearance.

@@ -5,13 +5,16 @@
 
 mod description;
 pub mod machine;
-mod tokens;
+mod source;
 mod vocabulary;
+
+use std::cell::LazyCell;
 
 pub use description::{Description, Word};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 pub use vocabulary::Vocabulary;
+use weakspot_source::lexer;
 
 /// What a row or a model is about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
@@ -34,6 +37,12 @@ pub enum Subject {
 pub enum Input {
     /// The words of its source, in order.
     Tokens,
+    /// The parts of its identifiers.
+    Names,
+    /// Short paths in its syntax tree.
+    Paths,
+    /// Where its values come from, whether they are tested, and what they are used for.
+    Uses,
     /// Its machine instructions, in order.
     Instructions,
     /// The functions that it calls, in order.
@@ -48,13 +57,13 @@ impl Input {
         match self {
             Self::Tokens | Self::Calls => Some(1),
             Self::Instructions => Some(machine::SLOTS),
-            Self::Facts => None,
+            Self::Names | Self::Paths | Self::Uses | Self::Facts => None,
         }
     }
 
     pub fn reads(self, subject: Subject) -> bool {
         match self {
-            Self::Tokens => subject != Subject::Binary,
+            Self::Tokens | Self::Names | Self::Paths | Self::Uses => subject != Subject::Binary,
             Self::Instructions => subject == Subject::Binary,
             Self::Calls | Self::Facts => true,
         }
@@ -72,12 +81,21 @@ pub struct Function<'a> {
 /// Replaces `description` with what `inputs` read in a function.
 pub fn describe(function: &Function, subject: Subject, inputs: &[Input], description: &mut Description) {
     description.clear();
+    let tokens = LazyCell::new(|| {
+        let mut tokens = Vec::with_capacity(function.code.len() / 4);
+        tokens.extend(lexer::tokens(function.code));
+        tokens
+    });
+    let outline = LazyCell::new(|| source::Outline::new(&tokens));
     for input in inputs {
         match (input, subject) {
-            (Input::Tokens, _) => tokens::words(function.code, description),
+            (Input::Tokens, _) => source::tokens::words(&tokens, description),
+            (Input::Names, _) => source::names::parts(&outline, description),
+            (Input::Paths, _) => source::paths::paths(&outline, description),
+            (Input::Uses, _) => source::uses::uses(&outline, description),
             (Input::Instructions, _) => machine::instructions(function.code, description),
             (Input::Calls, Subject::Binary) => machine::calls(function.code, description),
-            (Input::Calls, _) => tokens::calls(function.code, description),
+            (Input::Calls, _) => source::tokens::calls(&tokens, description),
             (Input::Facts, _) => {
                 function.facts.iter().for_each(|(name, count)| description.count(name, *count))
             }

@@ -81,14 +81,11 @@ pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("a classifier is made of numbers and lists of known length")
 }
 
-/// Reads what [`encode`] wrote, and refuses it unless it is sound.
-pub(crate) fn decode<T: Classifier + DeserializeOwned + 'static>(
+/// Reads what [`encode`] wrote. `check` makes a classifier of it, if it is sound.
+pub(crate) fn decode<Stored: DeserializeOwned, T: Classifier + 'static>(
     bytes: &[u8],
-    is_sound: impl FnOnce(&T) -> bool,
+    check: impl FnOnce(Stored) -> Option<T>,
 ) -> Result<Box<dyn Classifier>> {
-    match postcard::from_bytes(bytes) {
-        Ok(classifier) if is_sound(&classifier) => Ok(Box::new(classifier)),
-        Ok(_) => Err(Error::Damaged("its parts don't fit together".into())),
-        Err(error) => Err(Error::Damaged(error.to_string())),
-    }
+    let stored = postcard::from_bytes(bytes).map_err(|error| Error::Damaged(error.to_string()))?;
+    Ok(Box::new(check(stored).ok_or_else(|| Error::Damaged("its parts don't fit together".into()))?))
 }

@@ -17,10 +17,13 @@ pub const KIND: Kind = Kind {
     fit,
     load: |bytes, columns| {
         classifier::decode(bytes, |Neighbours { voters, counts, votes }| {
-            (1..=votes.len()).contains(voters)
+            let is_sound = (1..=votes.len()).contains(&voters)
                 && counts.is_sound()
                 && (counts.rows(), counts.columns()) == (votes.len(), columns)
-                && votes.iter().all(|vote| vote.weight > 0.0 && vote.weight < 1e30 && vote.square.is_finite())
+                && votes
+                    .iter()
+                    .all(|vote| vote.weight > 0.0 && vote.weight < 1e30 && vote.square.is_finite());
+            is_sound.then_some(Neighbours { voters, counts, votes })
         })
     },
 };

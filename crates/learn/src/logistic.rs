@@ -19,7 +19,9 @@ pub const KIND: Kind = Kind {
     ],
     fit,
     load: |bytes, columns| {
-        classifier::decode(bytes, |Linear(all)| all.len() == columns + 1 && all.iter().all(|x| x.is_finite()))
+        classifier::decode(bytes, |Linear(all)| {
+            (all.len() == columns + 1 && all.iter().all(|x| x.is_finite())).then_some(Linear(all))
+        })
     },
 };
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{
-    Ensemble, LANES, Tree, UNIT, Vote,
+    Ensemble, LANES, Tree, Vote,
     histogram::{self, Criterion, Scale, Split, Subset, Sum},
 };
 use crate::{Fitted, Kind, Parameter, Result, Settings, Shape, Training, random, sampling, sigmoid};
@@ -23,7 +23,7 @@ pub const KIND: Kind = Kind {
         Parameter { name: "leaf", default: "1", help: "least Hessian in a leaf" },
     ],
     fit,
-    load: super::load,
+    load: super::stored::load,
 };
 
 /// Up to this many rows, sampling saves nothing worth its noise.
@@ -62,7 +62,10 @@ fn fit(training: &Training, settings: &Settings) -> Result<Fitted> {
                     .collect();
             let (scale, sums) = Scale::pack(&pairs);
             let criterion = Criterion { scale, shrinkage, least_weight };
-            ensemble.push(Grower { subset: &subset, sums, criterion, rate }.grow(leaves, &mut seen_margins));
+            ensemble.push(
+                Grower { subset: &subset, sums, criterion, rate, vote: ensemble.vote }
+                    .grow(leaves, &mut seen_margins),
+            );
         }
         margins.iter_mut().zip(ensemble.sums(counts, first)).for_each(|(margin, sum)| *margin += sum);
     }
@@ -104,6 +107,7 @@ struct Grower<'a> {
     sums: Vec<Sum>,
     criterion: Criterion,
     rate: f32,
+    vote: Vote,
 }
 
 impl Grower<'_> {
@@ -130,14 +134,14 @@ impl Grower<'_> {
             leaves.extend(<[Leaf; 2]>::from(rayon::join(|| child(small, part), || child(large, histogram))));
         }
         for leaf in leaves {
-            let value = f32::from(tree.0[leaf.node].value) * UNIT;
+            let value = f32::from(tree.0[leaf.node].value) * self.vote.unit();
             rows[leaf.rows].iter().for_each(|&row| margins[row as usize] += value);
         }
         tree
     }
 
-    fn value(&self, sum: Sum) -> f32 {
-        self.rate * self.criterion.value(sum)
+    fn value(&self, sum: Sum) -> i16 {
+        self.vote.units(self.rate * self.criterion.value(sum))
     }
 
     fn leaf(&self, node: usize, rows: Range<usize>, histogram: Vec<Sum>, total: Sum) -> Leaf {

@@ -18,7 +18,7 @@ pub const KIND: Kind = Kind {
         Parameter { name: "leaf", default: "5", help: "fewest rows in a leaf" },
     ],
     fit,
-    load: super::load,
+    load: super::stored::load,
 };
 
 fn fit(training: &Training, settings: &Settings) -> Result<Fitted> {
@@ -100,7 +100,7 @@ impl Grower {
     fn grow(mut self) -> Tree {
         let mut all: Vec<u32> = (0..self.sums.len() as u32).collect();
         let total: Sum = self.sums.iter().sum();
-        let mut tree = Tree::new(self.criterion.value(total));
+        let mut tree = Tree::new(self.value(total));
         let mut histogram = self.subset.empty_histogram();
         let mut waiting = vec![(0, all.as_mut_slice(), total)];
         while let Some((mut node, mut rows, mut total)) = waiting.pop() {
@@ -110,7 +110,7 @@ impl Grower {
             self.subset.tally(&mut histogram, rows, &self.sums, 1);
             while let Some(split) = self.choose(&histogram, rows, total) {
                 let (column, level) = self.subset.test(&split);
-                let nodes = tree.split(node, column, level, split.sums.map(|sum| self.criterion.value(sum)));
+                let nodes = tree.split(node, column, level, split.sums.map(|sum| self.value(sum)));
                 let middle = self.subset.partition(rows, &split);
                 let (first, second) = rows.split_at_mut(middle);
                 let mut children = [(nodes[0], first, split.sums[0]), (nodes[1], second, split.sums[1])];
@@ -123,6 +123,10 @@ impl Grower {
             self.subset.tally(&mut histogram, rows, &self.sums, -1);
         }
         tree
+    }
+
+    fn value(&self, sum: Sum) -> i16 {
+        Vote::Mean.units(self.criterion.value(sum))
     }
 
     /// Whether the rows are of one class, or too few to split.

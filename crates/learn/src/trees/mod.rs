@@ -3,31 +3,30 @@
 pub mod boost;
 pub mod forest;
 mod histogram;
+mod stored;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Classifier, Counts, Inputs, Result, classifier, sigmoid};
+use crate::{Classifier, Counts, Inputs, sigmoid};
 
-/// A node's value is stored in units of this.
-const UNIT: f32 = 1.0 / 8192.0;
 /// Trees walked together, so that one's cache miss hides behind the others' work.
 const LANES: usize = 8;
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Node {
     column: u16,
     /// A row whose level in `column` is above this goes to the second child.
     level: u8,
     /// The distance to the first child, which the second follows; 0 in a leaf.
     children: u32,
-    /// Inner nodes have one too, to say what each split contributed.
+    /// In the vote's units. Inner nodes have one too, to say what each split contributed.
     value: i16,
 }
 
 impl Node {
-    fn leaf(value: f32) -> Self {
-        Self { value: (value / UNIT).round() as i16, ..Self::default() }
+    fn leaf(value: i16) -> Self {
+        Self { value, ..Self::default() }
     }
 
     /// The distance to the next node on a row's path; 0 in a leaf.
@@ -41,12 +40,12 @@ impl Node {
 struct Tree(Vec<Node>);
 
 impl Tree {
-    fn new(value: f32) -> Self {
+    fn new(value: i16) -> Self {
         Self(vec![Node::leaf(value)])
     }
 
     /// Turns a leaf into a split, and returns its children.
-    fn split(&mut self, leaf: usize, column: u16, level: u8, values: [f32; 2]) -> [usize; 2] {
+    fn split(&mut self, leaf: usize, column: u16, level: u8, values: [i16; 2]) -> [usize; 2] {
         let first = self.0.len();
         self.0[leaf] = Node { column, level, children: (first - leaf) as u32, ..self.0[leaf] };
         self.0.extend(values.map(Node::leaf));
@@ -62,7 +61,20 @@ enum Vote {
     Sum(f32),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+impl Vote {
+    /// A forest has so many leaves that each gets one byte; their mean is still fine-grained.
+    fn unit(self) -> f32 {
+        match self {
+            Self::Mean => 1.0 / 63.0,
+            Self::Sum(_) => 1.0 / 8192.0,
+        }
+    }
+
+    fn units(self, value: f32) -> i16 {
+        (value / self.unit()).round() as i16
+    }
+}
+
 struct Ensemble {
     vote: Vote,
     roots: Vec<u32>,
@@ -91,7 +103,7 @@ impl Ensemble {
                     let sum: i64 =
                         self.roots[first..].chunks(LANES).map(|roots| self.walk(roots, dense)).sum();
                     counts.entries(row).for_each(|(column, _)| dense[usize::from(column)] = 0);
-                    sum as f32 * UNIT
+                    sum as f32 * self.vote.unit()
                 },
             )
             .collect()
@@ -124,7 +136,7 @@ impl Classifier for Ensemble {
     }
 
     fn to_bytes(&self) -> Vec<u8> {
-        classifier::encode(self)
+        stored::to_bytes(self)
     }
 
     /// Each split on the row's paths is credited with the change in value across it.
@@ -137,23 +149,12 @@ impl Classifier for Ensemble {
             while self.nodes[place].children != 0 {
                 let node = self.nodes[place];
                 place += node.step(&dense);
-                changes
-                    .push((node.column, (f32::from(self.nodes[place].value) - f32::from(node.value)) * UNIT));
+                changes.push((
+                    node.column,
+                    (f32::from(self.nodes[place].value) - f32::from(node.value)) * self.vote.unit(),
+                ));
             }
         }
         changes
     }
-}
-
-fn load(bytes: &[u8], columns: usize) -> Result<Box<dyn Classifier>> {
-    classifier::decode(bytes, |Ensemble { vote, roots, nodes }| {
-        let fits = |(place, node): (usize, &Node)| {
-            usize::from(node.column) < columns
-                && (node.children == 0 || (node.children as usize) < nodes.len() - place - 1)
-        };
-        !matches!(vote, Vote::Sum(start) if !start.is_finite())
-            && !roots.is_empty()
-            && roots.iter().all(|&root| (root as usize) < nodes.len())
-            && nodes.iter().enumerate().all(fits)
-    })
 }
