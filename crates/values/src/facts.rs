@@ -143,7 +143,7 @@ impl Facts {
         })
     }
 
-    fn is_related(&self, sum: &Linear) -> bool {
+    pub fn is_related(&self, sum: &Linear) -> bool {
         sum.symbols().iter().any(|&symbol| self.related & bit(symbol) != 0)
     }
 

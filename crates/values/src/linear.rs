@@ -86,6 +86,13 @@ impl Linear {
         rest
     }
 
+    /// The sum without its terms that are multiples of `modulus`.
+    pub fn modulo_terms(&self, modulus: i128) -> Linear {
+        let multiples =
+            self.terms().filter(|term| i64::try_from(modulus).is_ok_and(|modulus| term.1 % modulus == 0));
+        multiples.fold(*self, |rest, (symbol, _)| rest.without(symbol))
+    }
+
     /// Every factor must be a multiple of `divisor`. The constant is rounded down.
     pub fn divided(mut self, divisor: i64) -> Linear {
         self.constant = self.constant.div_euclid(divisor.into());

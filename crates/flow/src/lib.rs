@@ -1,0 +1,87 @@
+//! Follows paths through functions, across calls and files, and reports the flaws that they show.
+//!
+//! Functions are analysed callees first. Each is run symbolically by the `machine`, which shows what happens
+//! to the `rules`.
+
+mod describe;
+mod layout;
+mod liveness;
+mod machine;
+mod program;
+mod report;
+mod rules;
+mod summary;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rayon::prelude::*;
+use weakspot_ir::{Finding, Location, Unit};
+use weakspot_values::Library;
+
+use machine::Machine;
+use program::{Program, RoutineId};
+use report::Reports;
+pub use rules::RULES;
+use summary::Summary;
+
+#[derive(Debug, Default)]
+pub struct Analysis {
+    /// In order of location.
+    pub findings: Vec<Finding>,
+    /// The functions that weren't analysed to their end.
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub location: Location,
+    pub message: String,
+}
+
+/// Analyses the units as one program, on the current thread pool.
+pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
+    let program = Program::link(&mut units, library);
+    let mut summaries = vec![Summary::UNKNOWN; program.routines.len()];
+    let (mut reports, mut failures) = (Reports::default(), Vec::new());
+    for mut level in program.levels() {
+        // The largest first, so that no thread is left alone with one at the end.
+        level.sort_by_key(|&routine| std::cmp::Reverse(program.routine(routine).size));
+        let outcomes: Vec<_> = level
+            .par_iter()
+            .with_max_len(4)
+            .map(|&routine| analyse_routine(&program, &summaries, routine))
+            .collect();
+        for (id, outcome) in level.into_iter().zip(outcomes) {
+            summaries[id.0 as usize] = outcome.summary;
+            reports.absorb(outcome.reports);
+            let routine = program.routine(id);
+            let location = Location {
+                path: routine.unit.path,
+                place: routine.function.start,
+                function: routine.function.name,
+            };
+            failures.extend(outcome.failure.map(|message| Failure { location, message }));
+        }
+    }
+    Analysis { findings: reports.into_findings(), failures }
+}
+
+struct Outcome {
+    summary: Summary,
+    reports: Reports,
+    failure: Option<String>,
+}
+
+fn analyse_routine(program: &Program, summaries: &[Summary], routine: RoutineId) -> Outcome {
+    let run = || {
+        let mut machine = Machine::new(program, summaries, routine);
+        let failure = (!machine.run()).then(|| "the function is too complex to follow to its end".to_owned());
+        Outcome { summary: machine.summary, reports: machine.reports, failure }
+    };
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
+        let cause =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let failure = Some(format!("internal error: {}", cause.unwrap_or("unknown")));
+        Outcome { summary: Summary::UNKNOWN, reports: Reports::default(), failure }
+    })
+}

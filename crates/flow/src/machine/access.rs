@@ -1,0 +1,290 @@
+//! Where a pointer points, and whether an access through it stays in bounds.
+
+use weakspot_ir::{BinaryOp, Name, Operand};
+use weakspot_values::{Infeasible, Linear, Marks, Range, Sym};
+
+use super::state::MAIN_LANE;
+use super::value::ANY;
+use super::{Control, Derivation, Machine, NULL_PAGE, Role, State, Step, Storage, Term};
+use crate::rules::Event;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub object: Sym,
+    pub lane: Sym,
+    pub offset: Linear,
+    /// The offsets that the enclosing array or object has, as far as they are known.
+    pub extent: Range,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Access {
+    pub pointer: Term,
+    /// The pointer as the instruction names it.
+    pub operand: Operand,
+    /// In bytes.
+    pub size: Term,
+    pub write: bool,
+    /// The library function that makes the access.
+    pub via: Option<Name>,
+}
+
+impl Access {
+    pub fn read(pointer: Term, operand: Operand, size: Term) -> Access {
+        Access { pointer, operand, size, write: false, via: None }
+    }
+
+    pub fn write(pointer: Term, operand: Operand, size: Term) -> Access {
+        Access { write: true, ..Access::read(pointer, operand, size) }
+    }
+
+    pub fn via(self, via: Option<Name>) -> Access {
+        Access { via, ..self }
+    }
+}
+
+/// Something with bounds: an object, or an array inside one.
+#[derive(Clone, Copy)]
+pub(crate) struct Buffer {
+    pub name: Name,
+    pub storage: Option<Storage>,
+    pub is_member: bool,
+    pub capacity: Linear,
+    /// Where the access starts in it.
+    pub start: Linear,
+    /// `capacity` and `start` count elements, not bytes.
+    pub in_elements: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Basis {
+    /// It happens whenever this path is taken.
+    Certain,
+    /// Input, or a loop's count, can make it happen.
+    Forced,
+    /// The program's own test lets through one value too many.
+    OffByOne,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Overrun {
+    pub buffer: Buffer,
+    /// Otherwise it starts before the buffer.
+    pub past_end: bool,
+    /// How far outside the access goes, as a sum and at its worst.
+    pub excess: Linear,
+    pub worst: i128,
+    pub basis: Basis,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Bounds {
+    Kept,
+    Undecided,
+    Broken(Overrun),
+}
+
+impl Machine<'_> {
+    /// The symbol that a sum is an offset from.
+    pub fn base_of(&self, sum: &Linear) -> Option<Sym> {
+        let rank = |symbol| match *self.meaning(symbol) {
+            _ if sum.factor_of(symbol) != 1 => None,
+            super::Meaning { role: Role::Object(_), .. } => Some(0),
+            super::Meaning { role: Role::Pointer, .. } => Some(1),
+            // In machine code a pointer is any wide word.
+            super::Meaning {
+                role: Role::Number | Role::Derived { how: Derivation::Judgement, .. },
+                control: Control::Opaque,
+                ..
+            } => {
+                let range = self.space.initial_range(symbol);
+                (range.low < 0 && range.high >= i32::MAX.into()).then_some(2)
+            }
+            _ => None,
+        };
+        sum.symbols().iter().filter_map(|&symbol| Some((rank(symbol)?, symbol))).min().map(|best| best.1)
+    }
+
+    pub fn target(&self, address: &Linear) -> Option<Target> {
+        let object = self.base_of(address)?;
+        let offset = address.without(object);
+        let lane = offset.symbols().iter().copied().find(|&it| matches!(self.role(it), Role::Member { .. }));
+        Some(match lane {
+            Some(lane) => Target { object, lane, offset: offset.without(lane), extent: ANY },
+            None => Target { object, lane: MAIN_LANE, offset, extent: ANY },
+        })
+    }
+
+    /// The target, with the extent that the pointer is confined to.
+    pub fn locate(&self, state: &State, pointer: &Term) -> Option<Target> {
+        let mut target = self.target(&pointer.sum)?;
+        target.offset = self.settled(state, &target.offset);
+        if let Some(buffer) = self.buffers(state, pointer, &target).next()
+            && let Some(first) = target.offset.minus(&self.settled(state, &buffer.start))
+        {
+            let (first, capacity) = (self.range(state, &first), self.range(state, &buffer.capacity));
+            target.extent = Range::new(first.low, first.high + capacity.high).meet(ANY);
+        }
+        Some(target)
+    }
+
+    pub fn size_of(&self, state: &State, object: Sym) -> Option<Linear> {
+        let declared = self.object(object)?;
+        let varying = || state.contents(object)?.size;
+        declared.size.or_else(varying).map(|size| self.sum(size))
+    }
+
+    /// The bounds that a pointer must keep, the narrowest first.
+    pub fn buffers(
+        &self,
+        state: &State,
+        pointer: &Term,
+        target: &Target,
+    ) -> impl Iterator<Item = Buffer> + use<> {
+        let storage = self.storage(target.object);
+        let buffer = |name, is_member, capacity, start| Buffer {
+            name,
+            storage,
+            is_member,
+            capacity,
+            start,
+            in_elements: false,
+        };
+        let member = pointer.window.checked_sub(1).and_then(|index| {
+            let window = self.windows[index as usize];
+            Some(buffer(
+                window.name,
+                true,
+                i128::from(window.size).into(),
+                pointer.sum.minus(&self.sum(window.start))?,
+            ))
+        });
+        let whole = self.object(target.object).filter(|_| target.lane == MAIN_LANE).and_then(|object| {
+            Some(buffer(object.name, false, self.size_of(state, target.object)?, target.offset))
+        });
+        member.into_iter().chain(whole)
+    }
+
+    /// Shows the access to the rules, then goes on as if it had been sound.
+    pub(super) fn access(&mut self, state: &mut State, access: Access) -> Step<Option<Target>> {
+        let sizes = self.range(state, &access.size.sum);
+        if sizes.high <= 0 {
+            return Ok(None);
+        }
+        let target = self.locate(state, &access.pointer);
+        let buffers = target.map(|target| self.buffers(state, &access.pointer, &target));
+        self.check_bounds(state, &access, target.as_ref(), buffers.into_iter().flatten())?;
+        match target {
+            Some(target) if sizes.low > 0 => {
+                state
+                    .facts
+                    .assume_at_most_zero(&mut self.space, &Linear::from(target.object).negated().offset(1))?;
+            }
+            None if sizes.low > 0 && self.is_null(state, &access.pointer) => return Err(Infeasible),
+            _ => {}
+        }
+        Ok(target)
+    }
+
+    /// A null pointer that the program wrote or was given, plus a small offset.
+    pub fn is_null(&self, state: &State, pointer: &Term) -> bool {
+        matches!(self.event(pointer.note).what, super::What::Null(_))
+            && (0..NULL_PAGE).contains(&pointer.sum.constant)
+            && self.base_of(&pointer.sum).is_none()
+            && self.range(state, &pointer.sum).low < NULL_PAGE
+    }
+
+    pub(super) fn check_index(
+        &mut self,
+        state: &mut State,
+        index: Term,
+        count: u32,
+        name: Name,
+        write: bool,
+    ) -> Step {
+        let capacity = i128::from(count).into();
+        let buffer =
+            Buffer { name, storage: None, is_member: false, capacity, start: index.sum, in_elements: true };
+        let access = Access { write, ..Access::read(Term::default(), Operand::Const(0), 1.into()) };
+        self.check_bounds(state, &access, None, [buffer].into_iter())
+    }
+
+    fn check_bounds(
+        &mut self,
+        state: &mut State,
+        access: &Access,
+        target: Option<&Target>,
+        buffers: impl Iterator<Item = Buffer>,
+    ) -> Step {
+        let mut bounds = None;
+        let mut doubtful = smallvec::SmallVec::<[Linear; 2]>::new();
+        for buffer in buffers {
+            let end = buffer.start.plus(&access.size.sum).and_then(|end| end.minus(&buffer.capacity));
+            for (excess, past_end) in [(end, true), (Some(buffer.start.negated()), false)] {
+                let verdict = match excess {
+                    Some(excess) if self.range(state, &excess).high <= 0 => Bounds::Kept,
+                    Some(excess) => {
+                        self.refresh(state, &excess)?;
+                        let verdict = self.judge(
+                            state,
+                            access,
+                            Overrun { buffer, past_end, excess, worst: 0, basis: Basis::Certain },
+                        );
+                        doubtful.extend((!matches!(verdict, Bounds::Kept)).then_some(excess));
+                        verdict
+                    }
+                    None => Bounds::Undecided,
+                };
+                bounds = match (bounds, verdict) {
+                    (None | Some(Bounds::Kept), _) | (Some(Bounds::Undecided), Bounds::Broken(_)) => {
+                        Some(verdict)
+                    }
+                    _ => bounds,
+                };
+            }
+        }
+        self.observe(state, &Event::Access { access, target, bounds: &bounds.unwrap_or(Bounds::Undecided) });
+        for excess in doubtful {
+            let moving = self.has_free(state, &excess) || self.has_counter(&excess);
+            // A fault that is certain has been reported. What follows it may hold others.
+            if self.rehearsal.is_some() && moving || moving && self.range(state, &excess).low <= 0 {
+                state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn judge(&self, state: &State, access: &Access, overrun: Overrun) -> Bounds {
+        let excess = &overrun.excess;
+        if self.rehearsal.is_some() {
+            return Bounds::Undecided;
+        }
+        let Ok(range) = state.facts.tight_range(&self.space, excess) else { return Bounds::Undecided };
+        let broken = |worst, basis| Bounds::Broken(Overrun { worst, basis, ..overrun });
+        // How two operations that aren't linear relate, such as a size and an index made from it, is unknown.
+        let tangled = !overrun.buffer.capacity.symbols().is_empty()
+            && self.has_role(excess, |role| {
+                matches!(*role, Role::Derived { how: Derivation::Binary(op), right, .. }
+                    if op != BinaryOp::Rem && op != BinaryOp::Or && !self.sum(right).symbols().is_empty())
+            });
+        let element = if access.via.is_none() { self.range(state, &access.size.sum).high } else { 1 };
+        let compared = |&symbol: &Sym| state.facts.marks(symbol) == Marks::COMPARED;
+        if range.high <= 0 {
+            Bounds::Kept
+        } else if range.low > 0 && !state.speculative {
+            broken(range.high, if self.has_free(state, excess) { Basis::Forced } else { Basis::Certain })
+        } else if let Some(worst) =
+            self.reach(state, excess).filter(|&worst| worst > 0 && range.low <= 0 && !tangled)
+        {
+            broken(worst, Basis::Forced)
+        } else if overrun.past_end
+            && range.low <= 0
+            && range.high <= element
+            && excess.symbols().iter().any(compared)
+        {
+            broken(range.high, Basis::OffByOne)
+        } else {
+            Bounds::Undecided
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Moves the paths through a function's blocks, all together.
+
+use weakspot_ir::{BlockId, Op, Terminator};
+
+use super::{Machine, State, Step, Value};
+use crate::program::Routine;
+
+/// The paths inside one call of a function.
+pub(super) struct Run<'p> {
+    pub routine: &'p Routine<'p>,
+    /// The paths waiting at each block.
+    pub waiting: Vec<Vec<State>>,
+    returned: Vec<State>,
+    /// While a loop is rehearsed, paths that leave these blocks are dropped.
+    pub fence: Option<std::ops::Range<u32>>,
+}
+
+impl Run<'_> {
+    pub fn is_fenced_off(&self, block: BlockId) -> bool {
+        self.fence.as_ref().is_some_and(|fence| !fence.contains(&block.0))
+    }
+
+    pub fn send(&mut self, to: BlockId, state: State) {
+        if !self.is_fenced_off(to) {
+            self.waiting[to.0 as usize].push(state);
+        }
+    }
+}
+
+impl<'p> Machine<'p> {
+    /// Runs the innermost frame's function, and returns the paths that come back.
+    pub(super) fn run_function(&mut self, states: Vec<State>) -> Vec<State> {
+        let routine = self.routine();
+        let blocks = routine.function.blocks.len();
+        if blocks == 0 {
+            return states;
+        }
+        let mut run = Run { routine, waiting: vec![Vec::new(); blocks], returned: Vec::new(), fence: None };
+        run.waiting[0] = states;
+        self.run_blocks(&mut run, 0, blocks as u32);
+        run.returned
+    }
+
+    pub(super) fn run_blocks(&mut self, run: &mut Run<'p>, first: u32, end: u32) {
+        let mut block = first;
+        while block < end && !self.exhausted() {
+            let loop_end = run.routine.loop_ends[block as usize];
+            if loop_end > 0 {
+                self.run_loop(run, block, loop_end);
+                block = loop_end;
+            } else {
+                if !run.waiting[block as usize].is_empty() {
+                    let states = self.take_waiting(run, block, self.width());
+                    self.run_block(run, block, states);
+                }
+                block += 1;
+            }
+        }
+    }
+
+    /// The paths at a block, without their dead variables, and no more than `most` of them.
+    pub(super) fn take_waiting(&mut self, run: &mut Run, block: u32, most: usize) -> Vec<State> {
+        let mut states = std::mem::take(&mut run.waiting[block as usize]);
+        if states.len() > 1 || run.routine.loop_ends[block as usize] > 0 {
+            for state in &mut states {
+                for (var, value) in state.vars[self.base..].iter_mut().enumerate() {
+                    if !run.routine.liveness.is_live(block, var) {
+                        *value = Value::UNSET;
+                    }
+                }
+            }
+            self.prune(&mut states, most);
+        }
+        states
+    }
+
+    pub(super) fn run_block(&mut self, run: &mut Run<'p>, number: u32, mut states: Vec<State>) {
+        let block = &run.routine.function.blocks[number as usize];
+        for (index, instruction) in block.instructions.iter().enumerate() {
+            (self.site.block, self.site.index) = (number, index as u32);
+            if let Op::Call(call) = &instruction.op {
+                states = self.call_all(call, states);
+            } else {
+                self.for_each(&mut states, |machine, state| machine.execute(state, &instruction.op));
+            }
+            if states.is_empty() {
+                return;
+            } else if states.len() > 2 * self.width() {
+                self.prune(&mut states, self.width());
+            }
+        }
+        (self.site.block, self.site.index) = (number, block.instructions.len() as u32);
+        self.splits_left = 2 * self.width();
+        states.reverse();
+        while let Some(mut state) = states.pop().or_else(|| self.retries.pop()) {
+            self.steps += 1;
+            match &block.terminator {
+                Terminator::Jump(to) => run.send(*to, state),
+                Terminator::Branch { test, then, otherwise, .. } => {
+                    self.branch(run, state, test, [*then, *otherwise])
+                }
+                Terminator::Switch { value, ty, cases, default } => {
+                    self.switch(run, state, *value, *ty, cases, *default)
+                }
+                Terminator::Return(value) => {
+                    state.returned = value.map_or(Value::UNSET, |value| self.value_of(&mut state, value));
+                    self.observe(&state, &crate::rules::Event::Return);
+                    self.record(&mut state, super::What::Leave);
+                    run.returned.push(state);
+                }
+                Terminator::Stop => {}
+            }
+        }
+    }
+
+    /// Takes one step on every path, and on those that the step splits off.
+    pub(super) fn for_each(&mut self, states: &mut Vec<State>, step: impl Fn(&mut Self, &mut State) -> Step) {
+        self.splits_left = 2 * self.width();
+        self.steps += states.len();
+        states.retain_mut(|state| step(self, state).is_ok());
+        while let Some(mut state) = self.retries.pop() {
+            self.steps += 1;
+            if step(self, &mut state).is_ok() {
+                states.push(state);
+            }
+        }
+        states.append(&mut self.alternatives);
+    }
+}

@@ -1,0 +1,189 @@
+//! Calls: which are worth following, and following them.
+
+use weakspot_ir::{Call, Operand};
+
+use super::{Control, Frame, Life, Machine, Role, State, Step, Storage, Value, What};
+use crate::program::{Binding, RoutineId};
+
+const DEEPEST: usize = 7;
+/// The most steps that a callee's own analysis may have taken, for it to be followed always, or for the
+/// sake of a buffer or a resource.
+const TINY: usize = 60;
+const SMALL: usize = 500;
+
+/// What a call has to do with, from least to most worth following.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Interest {
+    None,
+    Objects,
+    Input,
+}
+
+impl<'p> Machine<'p> {
+    pub(super) fn call_all(&mut self, call: &Call, states: Vec<State>) -> Vec<State> {
+        let mut groups: Vec<(Option<RoutineId>, Vec<State>)> = Vec::new();
+        match self.program.callee(self.routine(), call.callee) {
+            Some(Binding::Routine(callee)) => groups.push((Some(callee), states)),
+            Some(Binding::Library(_) | Binding::Unknown { .. }) => groups.push((None, states)),
+            _ => {
+                for mut state in states {
+                    let callee = match self.resolve(&mut state, call.callee) {
+                        Some((_, Binding::Routine(callee))) => Some(callee),
+                        _ => None,
+                    };
+                    match groups.iter_mut().find(|group| group.0 == callee) {
+                        Some(group) => group.1.push(state),
+                        None => groups.push((callee, vec![state])),
+                    }
+                }
+            }
+        }
+        let mut results = Vec::new();
+        for (callee, mut states) in groups {
+            match callee.filter(|&callee| self.is_worth_following(callee, call, &mut states)) {
+                Some(callee) => states = self.follow(callee, call, states),
+                None => self.for_each(&mut states, |machine, state| machine.call_unfollowed(state, call)),
+            }
+            if results.is_empty() { results = states } else { results.append(&mut states) }
+        }
+        results
+    }
+
+    fn resolve(&mut self, state: &mut State, callee: Operand) -> Option<(weakspot_ir::Name, Binding<'p>)> {
+        let id = match callee {
+            Operand::Symbol(symbol) => crate::program::GlobalId { unit: self.routine().unit_index, symbol },
+            _ => match self.evaluate(state, callee).sum.as_symbol().and_then(|it| self.storage(it))? {
+                Storage::Code(id) => id,
+                _ => return None,
+            },
+        };
+        Some((self.program.symbol(id).name, self.program.binding(id)))
+    }
+
+    pub(super) fn call_unfollowed(&mut self, state: &mut State, call: &Call) -> Step {
+        match self.resolve(state, call.callee) {
+            Some((name, Binding::Library(behaviour)))
+                if call.arguments.len() >= behaviour.arity || behaviour.never_returns =>
+            {
+                self.call_library(state, name, behaviour, call)
+            }
+            Some((name, binding)) => self.call_unknown(state, call, Some((name, binding))),
+            None => {
+                let pointer = self.consume(state, call.callee);
+                self.access(state, super::Access::read(pointer, call.callee, 1.into()))?;
+                self.call_unknown(state, call, None)
+            }
+        }
+    }
+
+    fn is_worth_following(&mut self, callee: RoutineId, call: &Call, states: &mut [State]) -> bool {
+        let (summary, size) = (self.summaries[callee.0 as usize], self.program.routine(callee).size);
+        if summary.never_returns
+            || self.depth() >= DEEPEST
+            || self.frames.iter().any(|frame| frame.routine == callee)
+        {
+            return false;
+        }
+        let cost = summary.cost.unwrap_or(size * 8);
+        let left = self.budget().saturating_sub(self.steps);
+        if cost <= TINY {
+            return self.steps < 2 * self.budget();
+        }
+        let mut interest = match () {
+            () if summary.yields_input => Interest::Input,
+            () if summary.manages_resources => Interest::Objects,
+            () => Interest::None,
+        };
+        for state in states.iter_mut() {
+            for argument in &call.arguments {
+                let value = self.value_of(state, argument.value);
+                interest = interest.max(self.interest(state, value, 2));
+            }
+        }
+        if interest == Interest::Input {
+            self.effort = super::THOROUGH;
+        }
+        // A deep call may not spend all that its callers have left.
+        let affordable = |cost: usize| {
+            cost * states.len() <= self.budget().saturating_sub(self.steps) / (1 + self.depth())
+        };
+        match interest {
+            Interest::Input => affordable(3 * size),
+            _ if self.thorough() => affordable(4 * cost.min(4 * size)) && cost <= 4 * SMALL,
+            Interest::Objects => cost <= SMALL && cost <= left,
+            Interest::None => false,
+        }
+    }
+
+    fn interest(&self, state: &State, value: Value, hops: u8) -> Interest {
+        let term = self.term(value);
+        let null = if self.is_null(state, term) { Interest::Objects } else { Interest::None };
+        term.sum.symbols().iter().fold(null, |most, &symbol| {
+            let own = match (self.meaning(symbol).control, state.contents(symbol)) {
+                (Control::Input, _) => Interest::Input,
+                (_, Some(contents))
+                    if contents.input().is_some() || matches!(contents.fill, super::Fill::InputTexts(_)) =>
+                {
+                    Interest::Input
+                }
+                (_, Some(contents))
+                    if contents.life != Life::Shared || self.size_of(state, symbol).is_some() =>
+                {
+                    Interest::Objects
+                }
+                _ => Interest::None,
+            };
+            let cells =
+                state.contents(symbol).filter(|_| hops > 0).into_iter().flat_map(|contents| &contents.cells);
+            cells.map(|cell| self.interest(state, cell.value, hops - 1)).fold(most.max(own), Interest::max)
+        })
+    }
+
+    fn follow(&mut self, callee: RoutineId, call: &Call, mut states: Vec<State>) -> Vec<State> {
+        let function = self.program.routine(callee).function;
+        let (site, base) = (self.site, self.base);
+        let height = states.first().map_or(0, |state| state.vars.len());
+        let extra_arguments = height..height + call.arguments.len().saturating_sub(function.parameters.len());
+        for state in &mut states {
+            state.vars.resize(extra_arguments.end + function.variables.len(), Value::UNSET);
+            let places = function.parameters.iter().map(|it| extra_arguments.end + it.var.0 as usize);
+            for (place, argument) in places.chain(extra_arguments.clone()).zip(&call.arguments) {
+                state.vars[place] = self.moved(state, argument.value, argument.ty);
+            }
+            self.record(state, What::Enter(callee));
+        }
+        self.base = extra_arguments.end;
+        self.site = super::Site { routine: callee, block: 0, index: 0 };
+        self.frames.push(Frame {
+            routine: callee,
+            extra_arguments,
+            slots: vec![None; function.slots.len()],
+            call: site,
+        });
+        let mut states = self.run_function(states);
+        let slots: Vec<_> = self.frames.pop().into_iter().flat_map(|frame| frame.slots).flatten().collect();
+        (self.site, self.base) = (site, base);
+
+        for &slot in &slots {
+            if let Role::Object(object) = &mut self.meanings[slot.0 as usize].role {
+                object.storage = Storage::Expired;
+            }
+        }
+        for state in &mut states {
+            let mut returned = std::mem::take(&mut state.returned);
+            state.vars.truncate(height);
+            // A struct returned by value is still in the callee's slot.
+            let result = self.base_of(&self.sum(returned));
+            state.memory.retain(|entry| Some(entry.0) == result || !slots.contains(&entry.0));
+            if let Some(to) = call.to {
+                if returned == Value::UNSET {
+                    let unknown = self.unknown(call.returns);
+                    returned = self.keep(unknown);
+                }
+                state.vars[base + to.0 as usize] = returned;
+            }
+        }
+        self.prune(&mut states, self.width());
+        states
+    }
+}

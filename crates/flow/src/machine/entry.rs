@@ -1,0 +1,93 @@
+//! What is assumed where the analysed function starts, and what is learnt where it ends.
+
+use weakspot_ir::{Kind, Parameter, Pointee};
+use weakspot_values::Range;
+
+use super::state::Contents;
+use super::text::LONGEST;
+use super::value::patterns;
+use super::{Control, Fill, Frame, Life, Machine, Role, State, Storage, Value, What};
+use crate::rules::Event;
+
+const MOST_ARGUMENTS: i128 = 4096;
+
+/// Whether a parameter's name says that it counts bytes.
+fn names_a_length(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    matches!(name.as_str(), "n" | "l" | "count" | "cnt" | "nbytes")
+        || ["len", "length", "size", "sz"].iter().any(|it| name.ends_with(it))
+}
+
+impl Machine<'_> {
+    pub(super) fn enter_root(&mut self) -> State {
+        let routine = self.routine();
+        let function = routine.function;
+        let slots = vec![None; function.slots.len()];
+        self.frames.push(Frame { routine: self.root, extra_arguments: 0..0, slots, call: self.site });
+        let mut state = State { vars: vec![Value::UNSET; function.variables.len()], ..State::default() };
+        for parameter in &function.parameters {
+            self.value_of(&mut state, weakspot_ir::Operand::Var(parameter.var));
+        }
+        if self.is_main() {
+            state.pristine = true;
+            if let [count, arguments, ..] = function.parameters[..] {
+                self.assume_command_line(&mut state, count, arguments);
+            }
+        } else if !routine.called {
+            for (position, pair) in function.parameters.windows(2).enumerate() {
+                self.assume_buffer(&mut state, position, pair[0], pair[1]);
+            }
+        }
+        state
+    }
+
+    pub fn is_main(&self) -> bool {
+        self.program.routine(self.root).function.name == "main"
+    }
+
+    fn assume_command_line(&mut self, state: &mut State, count: Parameter, arguments: Parameter) {
+        let origin = self.input(state, "the command line".into());
+        let number = self.symbol(Range::new(1, MOST_ARGUMENTS), Role::Number, Control::Input, origin);
+        let list = self.new_object(Storage::Borrowed, "argv".into(), None, origin);
+        state.replace(list, Contents { fill: Fill::InputTexts(origin), ..Contents::default() });
+        state.vars[count.var.0 as usize] = self.keep(number);
+        state.vars[arguments.var.0 as usize] = self.keep(list);
+    }
+
+    /// With no caller in sight, a pointer to bytes and a length are a buffer, and input unless it is written.
+    fn assume_buffer(&mut self, state: &mut State, position: usize, pointer: Parameter, length: Parameter) {
+        let [buffer, count] =
+            [pointer, length].map(|it| self.routine().function.variables[it.var.0 as usize]);
+        let is_count = length.pointee == Pointee::Other
+            && count.ty.kind != Kind::Pointer
+            && count.ty.kind != Kind::Float;
+        let (Some(name), Some(count_name)) = (buffer.name, count.name) else { return };
+        let is_input = pointer.read_only || !self.summary.written.contains(position);
+        if pointer.pointee == Pointee::Other || !is_count || !names_a_length(&count_name) || !is_input {
+            return;
+        }
+        let origin = self.note(state, What::Parameter(name));
+        self.effort = super::THOROUGH;
+        let size = self.number(Range::new(0, LONGEST).meet(patterns(count.ty)), Some(origin));
+        let object = self.new_object(Storage::Borrowed, name, Some(size.into()), origin);
+        state.replace(object, Contents { fill: Fill::Input(origin), ..Contents::default() });
+        state.vars[pointer.var.0 as usize] = self.keep(object);
+        state.vars[length.var.0 as usize] = self.keep(size);
+    }
+
+    pub(super) fn leave_root(&mut self, state: &State) {
+        let returned = *self.term(state.returned);
+        let object = self.base_of(&returned.sum).and_then(|object| state.contents(object));
+        let origin = self.input_origin(&returned.sum).or(object.and_then(Contents::input));
+        self.summary.yields_input |= origin.is_some();
+        self.summary.manages_resources |= self.is_null(state, &returned)
+            && self.routine().function.returns.kind == Kind::Pointer
+            || state.memory.iter().any(|(object, contents)| match contents.life {
+                Life::Shared => false,
+                Life::Owned => true,
+                Life::Released(_) => self.object(*object).is_none(),
+            });
+        self.site = self.event(state.trail).site;
+        self.observe(state, &Event::Exit);
+    }
+}

@@ -1,0 +1,223 @@
+//! Applies a library function's entry in the table.
+
+mod directive;
+mod print;
+mod resource;
+mod result;
+mod scan;
+mod search;
+mod write;
+
+use smallvec::SmallVec;
+use weakspot_ir::{Call, Name, Operand};
+use weakspot_values::library::{Arg, Behaviour, Extent};
+use weakspot_values::{Infeasible, Linear};
+
+use super::{Access, Language, Machine, Mark, State, Step, Target, Term};
+use crate::rules::Event;
+
+pub(crate) struct LibraryCall<'a> {
+    pub name: Name,
+    pub behaviour: &'a Behaviour,
+    pub call: &'a Call,
+    pub arguments: SmallVec<[Term; 4]>,
+}
+
+impl LibraryCall<'_> {
+    pub fn operand(&self, argument: Arg) -> Operand {
+        self.call.arguments[argument.index()].value
+    }
+
+    pub fn term(&self, argument: Arg) -> Term {
+        self.arguments[argument.index()]
+    }
+}
+
+/// What a size is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Allocation,
+    Transfer,
+}
+
+/// What is known of a call's failure.
+#[derive(Clone, Copy, PartialEq)]
+enum Failure {
+    Happens,
+    /// Input decides, but an earlier check may have ruled it out.
+    RuledOut,
+    Opaque,
+}
+
+/// A string that a function has read.
+#[derive(Clone, Copy)]
+struct Text {
+    target: Option<Target>,
+    length: Linear,
+    origin: Option<Mark>,
+}
+
+/// What the effects leave for the result to be made from.
+#[derive(Default)]
+struct Done {
+    /// The buffer that was written.
+    buffer: Term,
+    /// The bytes that were asked for, and those or the items that were moved.
+    size: Option<Linear>,
+    moved: Option<Linear>,
+    full_length: Option<Linear>,
+}
+
+impl Machine<'_> {
+    pub(super) fn call_library(
+        &mut self,
+        state: &mut State,
+        name: Name,
+        behaviour: &Behaviour,
+        call: &Call,
+    ) -> Step {
+        if call.arguments.len() < behaviour.arity {
+            return Err(Infeasible);
+        }
+        let arguments = call.arguments.iter().map(|argument| self.consume(state, argument.value)).collect();
+        let call = &LibraryCall { name, behaviour, call, arguments };
+        self.observe(state, &Event::Library { call });
+        for &argument in behaviour.needs.iter().chain(&behaviour.texts) {
+            self.touch(state, call, argument.index())?;
+        }
+        let mut done = Done::default();
+        for reads in &behaviour.reads {
+            let size = self.extent(state, call, reads.extent(), Purpose::Transfer)?.unwrap_or(1.into());
+            self.access(
+                state,
+                Access::read(call.term(reads.from), call.operand(reads.from), size).via(Some(name)),
+            )?;
+            done.size = done.size.or(Some(size.sum));
+        }
+        let printed = match (behaviour.format, behaviour.scans) {
+            (Some(format), Some(scans)) => {
+                done.moved = Some(self.scan(state, call, format, scans)?);
+                None
+            }
+            (Some(format), None) => self.print(state, call, format)?,
+            (None, _) => None,
+        };
+        if let Some(command) = behaviour.command {
+            let text = printed.map_or_else(|| self.read_text(state, call, command.index()), Ok)?;
+            self.interpret(state, call, command, &text, Language::Shell);
+        }
+        self.write_effects(state, call, printed, &mut done)?;
+        for &argument in &behaviour.sanitises {
+            self.guard(state, &call.term(argument).sum);
+        }
+        for &argument in &behaviour.changes {
+            let pointer = self.value_of(state, call.operand(argument));
+            self.clobber(state, pointer);
+            self.escape(state, pointer);
+        }
+        if let Some(releases) = behaviour.releases {
+            self.release(state, call, releases.argument, releases.family);
+        }
+        if behaviour.never_returns {
+            return Err(Infeasible);
+        }
+        let result = match behaviour.allocates {
+            Some(allocates) => self.allocate(state, call, allocates)?,
+            None => self.result(state, call, &done)?,
+        };
+        self.assign(state, call.call.to, result);
+        Ok(())
+    }
+
+    /// Reads the first byte that an argument points to.
+    fn touch(&mut self, state: &mut State, call: &LibraryCall, position: usize) -> Step<Option<Target>> {
+        let access = Access::read(call.arguments[position], call.call.arguments[position].value, 1.into());
+        self.access(state, access.via(Some(call.name)))
+    }
+
+    fn read_text(&mut self, state: &mut State, call: &LibraryCall, position: usize) -> Step<Text> {
+        let target = self.touch(state, call, position)?;
+        self.text_at(state, target)
+    }
+
+    fn text_at(&mut self, state: &mut State, target: Option<Target>) -> Step<Text> {
+        let Some(found) = &target else {
+            let length = self.opaque(weakspot_values::Range::new(0, super::text::LONGEST)).into();
+            return Ok(Text { target, length, origin: None });
+        };
+        let length = self.text_length(state, found)?;
+        Ok(Text { target, length, origin: self.input_in(state, found, &length) })
+    }
+
+    /// Something runs the text as a program of its own.
+    fn interpret(
+        &mut self,
+        state: &State,
+        call: &LibraryCall,
+        argument: Arg,
+        text: &Text,
+        language: Language,
+    ) {
+        if let Some(origin) = text.origin.filter(|&origin| !self.is_vetted(origin, language)) {
+            self.observe(
+                state,
+                &Event::Interpreted { language, call, operand: call.operand(argument), origin },
+            );
+        }
+    }
+
+    fn size_argument(
+        &mut self,
+        state: &mut State,
+        call: &LibraryCall,
+        argument: Arg,
+        purpose: Purpose,
+    ) -> Step<Term> {
+        let given = call.term(argument);
+        // Without a prototype, nothing has widened the argument yet.
+        let ty = call.call.arguments[argument.index()].ty;
+        let given = if ty.bits < self.size_type().bits { self.read_as(state, given, ty)? } else { given };
+        let size = self.read_size(state, given)?;
+        self.observe(state, &Event::Size { given: &given, size: &size, purpose, call });
+        Ok(size)
+    }
+
+    fn extent(
+        &mut self,
+        state: &mut State,
+        call: &LibraryCall,
+        extent: Option<Extent>,
+        purpose: Purpose,
+    ) -> Step<Option<Term>> {
+        let Some(extent) = extent else { return Ok(None) };
+        let mut total = Term::from(i128::from(extent.unit));
+        for argument in [extent.size, extent.count].into_iter().flatten() {
+            let factor = self.size_argument(state, call, argument, purpose)?;
+            total = Term {
+                sum: self.multiply(state, &total.sum, &factor.sum)?,
+                window: 0,
+                note: total.note.max(factor.note),
+            };
+        }
+        Ok(Some(total))
+    }
+
+    /// Splits off a path on which the call returns a null pointer.
+    fn fail_with_null(&mut self, state: &mut State, call: &LibraryCall, failure: Failure) {
+        let certain = failure != Failure::Opaque;
+        if call.call.to.is_none() {
+            return;
+        }
+        self.record(
+            state,
+            super::What::Decision { to: u32::MAX, guess: !certain, subject: Default::default() },
+        );
+        state.guesses += u32::from(!certain);
+        self.rehearsal.iter_mut().for_each(|rehearsal| rehearsal.guessed_exit |= !certain);
+        let mut failed = state.clone();
+        self.record(&mut failed, super::What::Null(Some(call.name)));
+        let note = if failure == Failure::Happens { failed.trail } else { Mark::NONE };
+        self.assign(&mut failed, call.call.to, Term { note, ..Term::default() });
+        self.alternatives.push(failed);
+    }
+}

@@ -1,0 +1,111 @@
+//! `scanf` and its kin.
+
+use weakspot_ir::Type;
+use weakspot_values::library::{Arg, Scans};
+use weakspot_values::{Linear, Range};
+
+use super::LibraryCall;
+use super::directive::{Amount, Directive, directives};
+use crate::machine::text::LONGEST;
+use crate::machine::value::patterns;
+use crate::machine::{Access, Fill, Machine, Mark, State, Step};
+
+/// The text being parsed.
+struct Source {
+    origin: Option<Mark>,
+    /// At most this much of it is left.
+    left: Option<Linear>,
+}
+
+impl Machine<'_> {
+    /// Returns the number of fields that were parsed.
+    pub(super) fn scan(
+        &mut self,
+        state: &mut State,
+        call: &LibraryCall,
+        format: Arg,
+        scans: Scans,
+    ) -> Step<Linear> {
+        let mut source = match scans.from {
+            Some(from) => {
+                let text = self.read_text(state, call, from.index())?;
+                Source { origin: text.origin, left: Some(text.length) }
+            }
+            None => Source { origin: Some(self.input(state, call.name)), left: None },
+        };
+        let mut positions = call.behaviour.arity..call.arguments.len();
+        let fields = positions.len() as i128;
+        for directive in self.literal_at(state, &call.term(format).sum).into_iter().flat_map(directives) {
+            let matched = directive.literal.iter().filter(|byte| !byte.is_ascii_whitespace()).count();
+            source.left = source.left.map(|left| left.offset(-(matched as i128)));
+            if directive.conversion == b'm' {
+                break;
+            } else if directive.width != Amount::Star && !matches!(directive.conversion, 0 | b'%') {
+                positions
+                    .next()
+                    .map_or(Ok(()), |position| self.scan_field(state, call, position, &directive, &source))?;
+            }
+            source.left = source.left.map(|left| left.offset(-i128::from(directive.conversion != b'n')));
+        }
+        for position in positions {
+            let pointer = self.keep(call.arguments[position]);
+            self.clobber(state, pointer);
+        }
+        Ok(self.number(Range::new(-1, fields), source.origin).into())
+    }
+
+    fn scan_field(
+        &mut self,
+        state: &mut State,
+        call: &LibraryCall,
+        position: usize,
+        directive: &Directive,
+        source: &Source,
+    ) -> Step {
+        let width = if let Amount::Fixed(width) = directive.width { Some(i128::from(width)) } else { None };
+        let (pointer, operand) = (call.arguments[position], call.call.arguments[position].value);
+        let write = |size: Linear| Access::write(pointer, operand, size.into()).via(Some(call.name));
+        if let Some(radix) = directive.radix() {
+            let bits = directive.bits(self.size_type().bits);
+            let mut range =
+                patterns(if directive.is_signed() { Type::signed(bits) } else { Type::unsigned(bits) });
+            if let Some(limit) = width.and_then(|digits| radix.checked_pow(digits as u32)) {
+                range = range.meet(Range::new(-(limit / radix), limit - 1));
+            }
+            let number = self.number(range, source.origin);
+            let (target, value) =
+                (self.access(state, write(i128::from(bits / 8).into()))?, self.keep(number));
+            return target.map_or(Ok(()), |target| self.store(state, &target, value, bits / 8));
+        }
+        match directive.conversion {
+            b's' | b'[' => {
+                let length =
+                    Linear::from(self.number(Range::new(0, width.unwrap_or(LONGEST)), source.origin));
+                if let Some(left) = source.left.filter(|left| self.range(state, left).high >= 0) {
+                    let excess = self.subtract(&length, &left);
+                    state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+                }
+                let allow_list = directive.set.first().is_some_and(|&first| first != b'^');
+                if let Some(target) = self.access(state, write(length.offset(1)))? {
+                    self.write_text(state, &target, &length, source.origin.filter(|_| !allow_list));
+                }
+            }
+            b'c' => {
+                self.fill_operand(
+                    state,
+                    operand,
+                    width.unwrap_or(1).into(),
+                    Fill::from_origin(source.origin),
+                    Some(call.name),
+                )?;
+            }
+            _ => {
+                let size = if matches!(directive.modifier, b"l" | b"L") { 8 } else { 4 };
+                if let Some(target) = self.access(state, write(1.into()))? {
+                    self.overwrite(state, &target, &size.into(), Fill::Unknown);
+                }
+            }
+        }
+        Ok(())
+    }
+}

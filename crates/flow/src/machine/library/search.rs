@@ -1,0 +1,120 @@
+//! Library functions that look through text.
+
+use weakspot_ir::{Name, Type};
+use weakspot_values::library::Returns;
+use weakspot_values::{Linear, Range};
+
+use super::{Failure, LibraryCall};
+use crate::machine::state::MAIN_LANE;
+use crate::machine::{Control, Machine, Role, State, Step, Target, Term};
+
+impl Machine<'_> {
+    pub(super) fn span(&mut self, state: &mut State, call: &LibraryCall) -> Step<Linear> {
+        let text = self.read_text(state, call, 0)?;
+        match (text.origin, self.literal_at(state, &call.arguments[1].sum)) {
+            (Some(origin), Some(set)) if call.behaviour.returns == Returns::SpanOf => {
+                self.vet_allowing(origin, set)
+            }
+            (Some(origin), Some(set)) => self.vet_for(origin, set),
+            (Some(origin), None) => self.vet_all(origin),
+            (None, _) => {}
+        }
+        self.count_up_to(state, 0, &text.length, text.origin)
+    }
+
+    /// `size` is that of the bytes searched, when they aren't a string.
+    pub(super) fn position(
+        &mut self,
+        state: &mut State,
+        call: &LibraryCall,
+        size: Option<Linear>,
+    ) -> Step<Term> {
+        let [haystack, needle] = [call.arguments[0], call.arguments[1]];
+        let (length, origin) = match size {
+            Some(size) => {
+                (size, self.locate(state, &haystack).and_then(|target| self.input_in(state, &target, &size)))
+            }
+            None => self.read_text(state, call, 0).map(|text| (text.length, text.origin))?,
+        };
+        let character = needle.sum.as_constant().map(|character| [character as u8]);
+        let sought = character.as_ref().map(|it| &it[..]).or(self.literal_at(state, &needle.sum));
+        if size.is_none() && character == Some([0]) {
+            return Ok(Term { sum: self.add(&haystack.sum, &length), ..haystack });
+        }
+        match (origin, sought) {
+            (Some(origin), Some(sought)) => self.vet_for(origin, sought),
+            (None, None) => self.guard(state, &needle.sum),
+            _ => {}
+        }
+        // An earlier search for the same thing, or a prefix that is known, may show that it's there.
+        let first_search = origin.is_some_and(|origin| {
+            let key = (self.event(origin).site, sought.and_then(|sought| sought.first().copied()));
+            *self.searches.entry(key).or_insert(self.site) == self.site
+        });
+        let may_lack = first_search && (size.is_some() || self.range(state, &length).low <= 1);
+        let failure = match origin {
+            Some(_) if may_lack => Failure::Happens,
+            Some(_) => Failure::RuledOut,
+            None => Failure::Opaque,
+        };
+        self.fail_with_null(state, call, failure);
+        let least =
+            if call.name.ends_with("pbrk") { 1 } else { sought.map_or(1, |sought| sought.len() as i128) };
+        let distance = self.count_up_to(state, 0, &length.offset(-least), origin)?;
+        Ok(Term { sum: self.add(&haystack.sum, &distance), ..haystack })
+    }
+
+    /// A token is modelled as a string of its own, no longer than the one being split.
+    pub(super) fn token(&mut self, state: &mut State, call: &LibraryCall) -> Step<Term> {
+        let pointer_type = Type::pointer(self.size_type().bits);
+        let object = self.member_symbol(
+            (MAIN_LANE, Linear::default(), Name::from("strtok")),
+            Range::point(1),
+            Role::Number,
+        );
+        let saved = Target { object, lane: MAIN_LANE, offset: 0.into(), extent: Range::ALL };
+        let source = if call.arguments[0].sum.as_constant() == Some(0) {
+            let pointer = self.load(state, &saved, pointer_type)?;
+            self.locate(state, self.term(pointer))
+        } else {
+            let (pointer, target) = (self.keep(call.arguments[0]), self.locate(state, &call.arguments[0]));
+            let cell = crate::machine::state::Cell {
+                loaded: true,
+                ..self.cell_at(&saved, pointer_type.bits / 8, pointer)
+            };
+            self.contents_mut(state, object).cells = [cell].into_iter().collect();
+            target
+        };
+        let text = self.text_at(state, source)?;
+        let Some(origin) = text.origin else { return Ok(self.unknown(pointer_type).into()) };
+        self.fail_with_null(state, call, Failure::Happens);
+        let token = self.input_text(state, origin, None);
+        let length = self.text_length(state, &Target { object: token, ..saved })?;
+        let excess = self.subtract(&length, &text.length);
+        state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+        state.facts.assume_at_most_zero(&mut self.space, &length.negated().offset(1))?;
+        Ok(token.into())
+    }
+
+    pub(super) fn order(&mut self, state: &mut State, call: &LibraryCall) -> Linear {
+        let texts = [call.arguments[0], call.arguments[1]];
+        let origin =
+            texts.iter().find_map(|text| self.input_in(state, &self.locate(state, text)?, &1.into()));
+        let literal = texts.iter().find_map(|text| self.literal_at(state, &text.sum));
+        // With a count, only one that covers a whole literal says anything of the other text.
+        let (informs, prefix) = match (call.arguments.get(2).map(|count| count.sum.as_constant()), literal) {
+            (None, _) => (true, false),
+            (Some(Some(count)), Some(literal)) => {
+                (count >= literal.len() as i128, count == literal.len() as i128)
+            }
+            _ => (false, true),
+        };
+        let role = if informs {
+            Role::Order { left: self.keep(texts[0]), right: self.keep(texts[1]), prefix }
+        } else {
+            Role::Number
+        };
+        let control = if origin.is_some() && literal.is_some() { Control::Outcome } else { Control::Opaque };
+        self.symbol(Range::new(-255, 255), role, control, origin.unwrap_or_default()).into()
+    }
+}

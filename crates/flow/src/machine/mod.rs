@@ -1,0 +1,222 @@
+//! Runs one function symbolically, along a bounded number of paths, and shows the rules what happens.
+//!
+//! Paths beyond the bound are dropped and never blended, so what a rule sees did happen on one path.
+
+mod access;
+mod arithmetic;
+mod bits;
+mod blocks;
+mod branch;
+mod call;
+mod entry;
+mod escape;
+mod execute;
+mod fill;
+mod library;
+mod loops;
+mod memory;
+mod prune;
+mod state;
+mod stride;
+mod text;
+mod trail;
+mod unknown_call;
+mod value;
+mod vetting;
+mod wrap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use weakspot_ir::{Name, Operand, Type};
+use weakspot_values::{Infeasible, Linear, Space, Sym};
+
+pub(crate) use self::access::{Access, Basis, Bounds, Overrun, Target};
+pub(crate) use self::library::{LibraryCall, Purpose};
+pub(crate) use self::state::{Fill, Life, State};
+pub(crate) use self::trail::{Mark, Site, What};
+pub(crate) use self::value::{Control, Derivation, NULL_PAGE, Role, Storage, Term, Value};
+pub(crate) use self::vetting::Language;
+use self::{loops::Rehearsal, trail::Event, value::Meaning, value::Window};
+use crate::program::{GlobalId, Program, Routine, RoutineId};
+use crate::report::Reports;
+use crate::rules;
+use crate::summary::Summary;
+
+/// The outcome of one step of a path. `Infeasible` also ends a path that can't go on.
+pub(crate) type Step<T = ()> = Result<T, Infeasible>;
+
+/// How much work one function gets. A step is one instruction on one path.
+#[derive(Clone, Copy)]
+struct Effort {
+    /// How many paths are kept apart.
+    width: usize,
+    steps: usize,
+    steps_per_instruction: usize,
+}
+
+const ORDINARY: Effort = Effort { width: 4, steps: 1_000, steps_per_instruction: 12 };
+/// Once untrusted data has been seen.
+const THOROUGH: Effort = Effort { width: 10, steps: 20_000, steps_per_instruction: 40 };
+/// Past its budget a function is finished along two paths, and at this many budgets it is given up.
+const OVERDRAFT: usize = 8;
+
+struct Frame {
+    routine: RoutineId,
+    /// Where a state's variables hold the arguments that it has no parameters for.
+    extra_arguments: std::ops::Range<usize>,
+    /// Made when first used.
+    slots: Vec<Option<Sym>>,
+    call: Site,
+}
+
+pub(crate) struct Machine<'p> {
+    pub program: &'p Program<'p>,
+    summaries: &'p [Summary],
+    /// The function being analysed, as opposed to those it calls.
+    pub root: RoutineId,
+    pub site: Site,
+    frames: Vec<Frame>,
+    /// Where the innermost frame's variables start in a state's.
+    base: usize,
+
+    pub space: Space,
+    meanings: Vec<Meaning>,
+    terms: Vec<Term>,
+    windows: Vec<Window>,
+    trail: Vec<Event>,
+    globals: FxHashMap<GlobalId, Sym>,
+    /// The same operation on the same operands gives the same symbol.
+    derived: FxHashMap<(Derivation, Linear, Linear), Sym>,
+    members: FxHashMap<(Sym, Linear, Name), Sym>,
+    slopes: Vec<Linear>,
+    slope_numbers: FxHashMap<Linear, u32>,
+    /// What the program has checked the characters of, by where it came in.
+    vetted: FxHashSet<(Site, Language)>,
+    /// Where untrusted text was first searched, by where it came in and what for.
+    searches: FxHashMap<(Site, Option<u8>), Site>,
+    /// The text that a getter gave for a name.
+    fetched: FxHashMap<(Name, &'p [u8]), Sym>,
+
+    /// Paths split off that must run the current instruction again, and those that are past it.
+    retries: Vec<State>,
+    alternatives: Vec<State>,
+    splits_left: usize,
+    /// Set while a lap is run only to learn its effect: nothing is reported.
+    rehearsal: Option<Rehearsal>,
+
+    effort: Effort,
+    steps: usize,
+    pub summary: Summary,
+    pub reports: Reports,
+}
+
+impl<'p> Machine<'p> {
+    pub fn new(program: &'p Program<'p>, summaries: &'p [Summary], root: RoutineId) -> Machine<'p> {
+        let site = Site { routine: root, ..Site::default() };
+        let mut machine = Machine {
+            program,
+            summaries,
+            root,
+            site,
+            frames: Vec::new(),
+            base: 0,
+            space: Space::default(),
+            meanings: Vec::with_capacity(64),
+            terms: Vec::with_capacity(256),
+            windows: Vec::new(),
+            trail: Vec::with_capacity(64),
+            globals: FxHashMap::default(),
+            derived: FxHashMap::default(),
+            members: FxHashMap::default(),
+            slopes: vec![Linear::default()],
+            slope_numbers: FxHashMap::default(),
+            vetted: FxHashSet::default(),
+            searches: FxHashMap::default(),
+            fetched: FxHashMap::default(),
+            retries: Vec::new(),
+            alternatives: Vec::new(),
+            splits_left: 0,
+            rehearsal: None,
+            effort: ORDINARY,
+            steps: 0,
+            summary: Summary::outline(program, program.routine(root), summaries),
+            reports: Reports::default(),
+        };
+        // Index 0 of each table stands for "none".
+        machine.keep(0);
+        machine.unknown(Type::UNKNOWN);
+        machine.note(&State::default(), What::Start);
+        machine
+    }
+
+    /// Follows the root function. Returns whether it got to the end within its budget.
+    pub fn run(&mut self) -> bool {
+        let start = self.enter_root();
+        for state in self.run_function(vec![start]) {
+            self.leave_root(&state);
+        }
+        self.summary.cost = Some(self.steps);
+        !self.exhausted()
+    }
+
+    /// The function that is running.
+    pub fn routine(&self) -> &'p Routine<'p> {
+        self.program.routine(self.site.routine)
+    }
+
+    /// How many calls deep it is below the root.
+    pub fn depth(&self) -> usize {
+        self.frames.len() - 1
+    }
+
+    /// The calls that lead to the running function, outermost first.
+    pub fn calls(&self) -> impl Iterator<Item = (Site, RoutineId)> {
+        self.frames.iter().skip(1).map(|frame| (frame.call, frame.routine))
+    }
+
+    pub fn size_type(&self) -> Type {
+        Type::unsigned(self.routine().unit.pointer_bits)
+    }
+
+    fn budget(&self) -> usize {
+        self.effort.steps + self.effort.steps_per_instruction * self.program.routine(self.root).size
+    }
+
+    fn thorough(&self) -> bool {
+        self.effort.width == THOROUGH.width && self.steps < self.budget()
+    }
+
+    fn exhausted(&self) -> bool {
+        self.steps > OVERDRAFT * self.budget()
+    }
+
+    fn width(&self) -> usize {
+        match () {
+            () if self.rehearsal.is_some() => 3,
+            () if self.steps > 2 * self.budget() => 1,
+            () if self.steps > self.budget() => 2,
+            () => self.effort.width,
+        }
+    }
+
+    /// Notes that untrusted data arrives from `source`.
+    fn input(&mut self, state: &State, source: Name) -> Mark {
+        self.effort = THOROUGH;
+        self.note(state, What::Input(source))
+    }
+
+    fn observe(&mut self, state: &State, event: &rules::Event) {
+        if self.rehearsal.is_none() {
+            rules::observe(self, state, event);
+        }
+    }
+
+    /// Evaluates an operand that the instruction computes with, as opposed to merely moving it.
+    fn consume(&mut self, state: &mut State, operand: Operand) -> Term {
+        let term = self.evaluate(state, operand);
+        if let Some(&symbol) = term.sum.symbols().iter().find(|&&it| matches!(self.role(it), Role::Undefined))
+        {
+            self.observe(state, &rules::Event::Undefined { symbol });
+        }
+        term
+    }
+}

@@ -1,0 +1,140 @@
+//! A call that isn't followed. Whatever it might do counts in the program's favour.
+
+use weakspot_ir::{Call, Kind, Name, Op, Operand, Origin, Terminator};
+use weakspot_values::{Infeasible, Linear, Marks};
+
+use super::{Control, Machine, Role, State, Step, Value, What};
+use crate::program::Binding;
+use crate::rules::Event;
+use crate::summary::Summary;
+
+/// The guesses that a path is charged for a call that may have ended it.
+const DOUBT: u32 = 8;
+
+impl<'p> Machine<'p> {
+    pub(super) fn call_unknown(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        callee: Option<(Name, Binding<'p>)>,
+    ) -> Step {
+        let (summary, external) = match callee {
+            Some((_, Binding::Routine(routine))) => (self.summaries[routine.0 as usize], false),
+            Some((_, Binding::Unknown { never_returns })) => {
+                (Summary { never_returns, ..Summary::UNKNOWN }, true)
+            }
+            _ => (Summary::UNKNOWN, false),
+        };
+        let name = callee.map(|callee| callee.0).unwrap_or_default();
+        let in_source = self.routine().unit.origin == Origin::Source;
+        // Without its header, a macro looks like a function.
+        let maybe_macro = external && in_source;
+        let mut judged = Linear::default();
+        let mut after_format = false;
+        for (position, argument) in call.arguments.iter().enumerate() {
+            let value = self.value_of(state, argument.value);
+            let term = *self.term(value);
+            if !after_format && !summary.never_returns {
+                self.observe(state, &Event::Passed { pointer: &term, operand: argument.value, callee: name });
+            }
+            match argument.value {
+                Operand::Var(var)
+                    if maybe_macro && self.has_role(&term.sum, |role| matches!(role, Role::Undefined)) =>
+                {
+                    state.vars[self.base + var.0 as usize] = Value::UNSET;
+                }
+                operand if in_source && !maybe_macro => drop(self.consume(state, operand)),
+                _ => {}
+            }
+            for &symbol in term.sum.symbols() {
+                let tainted = self.meaning(symbol).control != Control::Opaque
+                    || state.contents(symbol).is_some_and(|it| it.input().is_some());
+                if tainted && judged.factor_of(symbol) == 0 && !after_format {
+                    judged = judged.plus(&symbol.into()).unwrap_or(judged);
+                }
+            }
+            let writes = summary.written.contains(position) && !argument.read_only && !after_format;
+            if writes {
+                self.clobber(state, value);
+            }
+            if summary.kept.contains(position) && !after_format {
+                self.escape(state, value);
+            }
+            after_format |= self.literal_at(state, &term.sum).is_some_and(|text| text.contains(&b'%'))
+                && !name.contains("scan");
+        }
+        if summary.never_returns {
+            return Err(Infeasible);
+        } else if summary.writes_globals && (in_source || !external) {
+            self.clobber_shared(state, !external);
+        }
+        if external || summary.may_exit {
+            self.doubt(state, call, name, &judged, summary.may_exit);
+        }
+        if call.to.is_some() {
+            let judges = !judged.symbols().is_empty();
+            let result =
+                if judges { self.derive_opaque(&judged, call.returns) } else { self.unknown(call.returns) };
+            if judges && call.returns.kind == Kind::Pointer {
+                // It may have been sized, or looked up, by what it was given.
+                self.guard_numbers(state, &judged);
+                self.meanings[result.0 as usize].role = Role::Pointer;
+            }
+            self.assign(state, call.to, result.into());
+        }
+        Ok(())
+    }
+
+    fn guard_numbers(&mut self, state: &mut State, sum: &Linear) {
+        for &symbol in
+            sum.symbols().iter().filter(|&&it| self.meaning(it).control == Control::Input).collect::<Vec<_>>()
+        {
+            self.guard(state, &symbol.into());
+        }
+    }
+
+    /// The callee may be an assertion, or the error exit of the test just before it.
+    fn doubt(&mut self, state: &mut State, call: &Call, name: Name, arguments: &Linear, may_exit: bool) {
+        let block = &self.routine().function.blocks[self.site.block as usize];
+        let rest = &block.instructions[self.site.index as usize + 1..];
+        let mut unused = true;
+        rest.iter()
+            .for_each(|it| it.op.operands(|operand| unused &= Some(*operand) != call.to.map(Operand::Var)));
+        unused &= block.terminator.operands().all(|operand| Some(operand) != call.to.map(Operand::Var));
+        if !unused || call.to.is_some_and(|to| self.routine().liveness.lasts(to)) {
+            return;
+        }
+        let ends_branch = matches!(block.terminator, Terminator::Jump(_))
+            && rest.iter().all(|it| matches!(it.op, Op::Unknown { .. }));
+        let shouts = !name.contains(|letter: char| letter.is_lowercase());
+        let here = self.location(self.site);
+        let decisions = self.history(state.trail).take(8).map_while(|(_, event)| match event.what {
+            What::Decision { to, subject, .. } if event.site.routine == self.site.routine => {
+                let in_arguments =
+                    here.place.line().is_some() && self.location(event.site).place >= here.place;
+                let leads_here = ends_branch && to == self.site.block;
+                (in_arguments && self.location(event.site).place.line() == here.place.line() || leads_here)
+                    .then_some(subject)
+            }
+            _ => None,
+        });
+        let subjects: Vec<_> = decisions.collect();
+        let asserts = shouts || may_exit;
+        let given_null = asserts
+            && call.arguments.iter().any(|it| match it.value {
+                Operand::Var(var) => self.is_null(state, self.term(state.vars[self.base + var.0 as usize])),
+                _ => false,
+            });
+        if !subjects.is_empty() || given_null {
+            (state.guesses, state.speculative) = (state.guesses + DOUBT, true);
+        }
+        subjects.into_iter().for_each(|subject| self.guard(state, &subject.into()));
+        if asserts {
+            self.guard(state, arguments);
+            arguments
+                .symbols()
+                .iter()
+                .for_each(|&symbol| state.facts.mark(&self.space, symbol, Marks::GUARDED));
+        }
+    }
+}

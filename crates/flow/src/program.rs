@@ -1,0 +1,242 @@
+//! Units joined into one program: what each name means, and which functions call which.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use weakspot_ir::{Data, Definition, Function, Linkage, Name, Op, Operand, Origin, SymbolId, Unit};
+use weakspot_values::Library;
+use weakspot_values::library::Behaviour;
+
+use crate::layout::lay_out;
+use crate::liveness::Liveness;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RoutineId(pub u32);
+
+/// A symbol of one unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct GlobalId {
+    pub unit: u32,
+    pub symbol: SymbolId,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Binding<'p> {
+    Routine(RoutineId),
+    Library(&'p Behaviour),
+    /// `fixed` data never changes.
+    Data {
+        id: GlobalId,
+        fixed: bool,
+    },
+    Unknown {
+        never_returns: bool,
+    },
+}
+
+/// A function, ready to be followed.
+pub(crate) struct Routine<'p> {
+    pub unit: &'p Unit,
+    pub unit_index: u32,
+    pub function: &'p Function,
+    /// For a loop's head, the block past its last. Otherwise 0.
+    pub loop_ends: Vec<u32>,
+    pub liveness: Liveness,
+    /// Instructions and terminators.
+    pub size: usize,
+    /// Some other function of the program calls it directly.
+    pub called: bool,
+}
+
+pub(crate) struct Program<'p> {
+    pub units: &'p [Unit],
+    pub routines: Vec<Routine<'p>>,
+    bindings: Vec<Vec<Binding<'p>>>,
+    callees: Vec<Vec<RoutineId>>,
+}
+
+impl<'p> Program<'p> {
+    pub fn link(units: &'p mut [Unit], library: &'p Library) -> Program<'p> {
+        let shapes: Vec<_> = units
+            .par_iter_mut()
+            .flat_map(|unit| &mut unit.functions)
+            .map(|function| (lay_out(function), Liveness::of(function)))
+            .collect();
+        let units = &*units;
+        let functions =
+            (0..).zip(units).flat_map(|(index, unit)| unit.functions.iter().map(move |it| (index, unit, it)));
+        let routines = functions.zip(shapes).map(|((unit_index, unit, function), (loop_ends, liveness))| {
+            let size = function.blocks.iter().map(|block| block.instructions.len() + 1).sum();
+            Routine { unit, unit_index, function, loop_ends, liveness, size, called: false }
+        });
+        let linker = Linker::new(units, library);
+        let bindings = (0..units.len()).into_par_iter().map(|unit| linker.bind_unit(unit)).collect();
+        let mut program = Program { units, routines: routines.collect(), bindings, callees: Vec::new() };
+        program.callees =
+            program.routines.par_iter().map(|routine| program.direct_callees(routine)).collect();
+        for (caller, callees) in program.callees.iter().enumerate() {
+            for callee in callees.iter().filter(|callee| callee.0 as usize != caller) {
+                program.routines[callee.0 as usize].called = true;
+            }
+        }
+        program
+    }
+
+    pub fn routine(&self, id: RoutineId) -> &Routine<'p> {
+        &self.routines[id.0 as usize]
+    }
+
+    pub fn binding(&self, id: GlobalId) -> Binding<'p> {
+        self.bindings[id.unit as usize][id.symbol.0 as usize]
+    }
+
+    pub fn symbol(&self, id: GlobalId) -> &'p weakspot_ir::Symbol {
+        &self.units[id.unit as usize].symbols[id.symbol.0 as usize]
+    }
+
+    pub fn data(&self, id: GlobalId) -> Option<&'p Data> {
+        match &self.symbol(id).definition {
+            Definition::Data(data) => Some(data),
+            _ => None,
+        }
+    }
+
+    /// What a call names, unless it goes through a pointer.
+    pub fn callee(&self, caller: &Routine, callee: Operand) -> Option<Binding<'p>> {
+        let Operand::Symbol(symbol) = callee else { return None };
+        Some(self.binding(GlobalId { unit: caller.unit_index, symbol }))
+    }
+
+    fn direct_callees(&self, routine: &Routine) -> Vec<RoutineId> {
+        let instructions = routine.function.blocks.iter().flat_map(|block| &block.instructions);
+        let mut callees: Vec<_> = instructions
+            .filter_map(|instruction| match &instruction.op {
+                Op::Call(call) => match self.callee(routine, call.callee)? {
+                    Binding::Routine(callee) => Some(callee),
+                    _ => None,
+                },
+                _ => None,
+            })
+            .collect();
+        callees.sort_unstable();
+        callees.dedup();
+        callees
+    }
+
+    /// Groups of routines, each calling only those of earlier groups, but for recursion.
+    pub fn levels(&self) -> Vec<Vec<RoutineId>> {
+        let mut depths: Vec<Option<usize>> = vec![None; self.routines.len()];
+        let mut seen = vec![false; self.routines.len()];
+        let mut levels: Vec<Vec<RoutineId>> = Vec::new();
+        let mut stack: Vec<_> = (0..self.routines.len()).rev().map(|routine| (routine, false)).collect();
+        while let Some((routine, callees_done)) = stack.pop() {
+            let callees = self.callees[routine].iter().map(|callee| callee.0 as usize);
+            if callees_done {
+                let depth =
+                    callees.filter_map(|callee| depths[callee]).max().map_or(0, |deepest| deepest + 1);
+                depths[routine] = Some(depth);
+                levels.resize(levels.len().max(depth + 1), Vec::new());
+                levels[depth].push(RoutineId(routine as u32));
+            } else if !std::mem::replace(&mut seen[routine], true) {
+                stack.push((routine, true));
+                stack.extend(callees.map(|callee| (callee, false)));
+            }
+        }
+        levels
+    }
+}
+
+struct Linker<'p> {
+    units: &'p [Unit],
+    library: &'p Library,
+    first_routines: Vec<u32>,
+    /// `None` for a name with several definitions.
+    exported: FxHashMap<Name, Option<GlobalId>>,
+}
+
+fn is_defined(definition: &Definition) -> bool {
+    match definition {
+        Definition::Function(_) => true,
+        Definition::Data(data) => data.initial.is_some(),
+        Definition::External { .. } => false,
+    }
+}
+
+impl<'p> Linker<'p> {
+    fn new(units: &'p [Unit], library: &'p Library) -> Linker<'p> {
+        let mut linker = Linker { units, library, first_routines: vec![0], exported: FxHashMap::default() };
+        for (index, unit) in units.iter().enumerate() {
+            linker.first_routines.push(linker.first_routines[index] + unit.functions.len() as u32);
+            for (number, symbol) in (0..).zip(&unit.symbols) {
+                if unit.origin == Origin::Source
+                    && symbol.linkage == Linkage::Public
+                    && is_defined(&symbol.definition)
+                {
+                    let id = GlobalId { unit: index as u32, symbol: SymbolId(number) };
+                    linker.exported.entry(symbol.name).and_modify(|only| *only = None).or_insert(Some(id));
+                }
+            }
+        }
+        linker
+    }
+
+    fn bind_unit(&self, index: usize) -> Vec<Binding<'p>> {
+        let unit = &self.units[index];
+        let changeable = changeable_symbols(unit);
+        let bind = |(number, symbol): (u32, &weakspot_ir::Symbol)| {
+            let elsewhere = unit.origin == Origin::Source && !is_defined(&symbol.definition);
+            let exported =
+                self.exported.get(&symbol.name).filter(|_| elsewhere && symbol.linkage == Linkage::Public);
+            let here = GlobalId { unit: index as u32, symbol: SymbolId(number) };
+            // Machine code can reach a global from its neighbour's address, so only source shows all its uses.
+            let unchanged = unit.origin == Origin::Source && symbol.linkage == Linkage::Private;
+            self.bind(exported.copied().flatten().unwrap_or(here), unchanged && !changeable[number as usize])
+        };
+        (0..).zip(&unit.symbols).map(bind).collect()
+    }
+
+    fn bind(&self, id: GlobalId, unchanged: bool) -> Binding<'p> {
+        let unit = &self.units[id.unit as usize];
+        let symbol = &unit.symbols[id.symbol.0 as usize];
+        match &symbol.definition {
+            Definition::Data(data) => Binding::Data { id, fixed: data.constant || unchanged },
+            &Definition::External { never_returns } => {
+                self.library.get(&symbol.name).map_or(Binding::Unknown { never_returns }, Binding::Library)
+            }
+            &Definition::Function(index) => {
+                // A tree's own `memcpy` is `memcpy`, but a private `send` may be anything.
+                let standard = |behaviour: &&Behaviour| {
+                    let fits = behaviour.arity == unit.functions[index as usize].parameters.len();
+                    (fits && symbol.linkage == Linkage::Public)
+                        || unit.origin == Origin::Binary
+                        || self.library.overrides(&symbol.name)
+                };
+                let own = Binding::Routine(RoutineId(self.first_routines[id.unit as usize] + index));
+                self.library.get(&symbol.name).filter(standard).map_or(own, Binding::Library)
+            }
+        }
+    }
+}
+
+/// The symbols that the unit does anything with but read.
+fn changeable_symbols(unit: &Unit) -> Vec<bool> {
+    let mut changeable = vec![false; unit.symbols.len()];
+    let mut note = |operand: &Operand| {
+        if let Operand::Symbol(symbol) = operand {
+            changeable[symbol.0 as usize] = true;
+        }
+    };
+    for block in unit.functions.iter().flat_map(|function| &function.blocks) {
+        for instruction in
+            block.instructions.iter().filter(|it| !matches!(it.op, Op::Load { volatile: false, .. }))
+        {
+            instruction.op.operands(&mut note);
+        }
+        block.terminator.operands().for_each(|operand| note(&operand));
+    }
+    for symbol in &unit.symbols {
+        if let Definition::Data(Data { initial: Some(initial), .. }) = &symbol.definition {
+            initial.pointers.iter().for_each(|pointer| note(&Operand::Symbol(pointer.1)));
+        }
+    }
+    changeable
+}

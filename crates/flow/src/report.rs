@@ -1,0 +1,246 @@
+//! Turns what a rule saw on a path into a finding, with the events that matter as its path.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use weakspot_ir::{Confidence, Evidence, Finding, Location, Place, Rule, Severity, Step};
+use weakspot_values::{Linear, Range, Sym};
+
+use crate::machine::{Control, Machine, Mark, Role, Site, State, What};
+
+const MOST_DECISIONS: usize = 4;
+
+/// What a rule has to say.
+pub(crate) struct Report {
+    pub cwe: u16,
+    pub message: String,
+    pub label: String,
+    /// Events that the path must show.
+    pub causes: Vec<Mark>,
+    /// The values at fault: the path shows where they came from and how they were tested.
+    pub subject: Linear,
+    /// By default, the rule's.
+    pub severity: Option<Severity>,
+    pub advice: Option<String>,
+}
+
+impl Report {
+    pub fn new(cwe: u16, message: String, label: impl Into<String>) -> Report {
+        Report {
+            cwe,
+            message,
+            label: label.into(),
+            causes: Vec::new(),
+            subject: Linear::default(),
+            severity: None,
+            advice: None,
+        }
+    }
+
+    pub fn caused_by(mut self, cause: Mark) -> Report {
+        self.causes.push(cause);
+        self
+    }
+
+    pub fn about(self, subject: impl Into<Linear>) -> Report {
+        Report { subject: subject.into(), ..self }
+    }
+
+    pub fn severity(self, severity: Severity) -> Report {
+        Report { severity: Some(severity), ..self }
+    }
+
+    pub fn advice(self, advice: String) -> Report {
+        Report { advice: Some(advice), ..self }
+    }
+}
+
+/// Where a finding goes, and how sure it is.
+#[derive(Clone, Copy)]
+pub(crate) struct Claim {
+    pub rule: &'static Rule,
+    pub confidence: Confidence,
+    /// By default, the instruction being run.
+    pub site: Option<Site>,
+    /// Of the findings with one root, only the first is kept: the others follow from it.
+    pub root: Option<Mark>,
+}
+
+impl Claim {
+    pub fn new(rule: &'static Rule, confidence: Confidence) -> Claim {
+        Claim { rule, confidence, site: None, root: None }
+    }
+
+    pub fn at(self, site: Site) -> Claim {
+        Claim { site: Some(site), ..self }
+    }
+
+    pub fn rooted_in(self, root: Mark) -> Claim {
+        Claim { root: Some(root), ..self }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Reports {
+    findings: FxHashMap<(&'static str, Site), (Finding, Option<Site>)>,
+}
+
+impl Reports {
+    /// Keeps the surer of two findings at one place, and then the one with the shorter path.
+    pub fn absorb(&mut self, other: Reports) {
+        let merit = |finding: &Finding| (finding.confidence, std::cmp::Reverse(finding.path.len()));
+        for (key, new) in other.findings {
+            if self.findings.get(&key).is_none_or(|old| merit(&old.0) < merit(&new.0)) {
+                self.findings.insert(key, new);
+            }
+        }
+    }
+
+    /// One finding for each root, for each operation, and for each rule on a line.
+    pub fn into_findings(self) -> Vec<Finding> {
+        let mut all: Vec<_> = self.findings.into_iter().collect();
+        let priority = |name: &str| crate::RULES.iter().position(|rule| rule.name == name);
+        all.sort_by_key(|((rule, site), (finding, _))| {
+            (std::cmp::Reverse(finding.confidence), priority(rule), finding.location, *site)
+        });
+        let (mut roots, mut operations, mut lines) =
+            (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
+        let mut findings = Vec::new();
+        for ((rule, site), (finding, root)) in all {
+            let Location { path, place, .. } = finding.location;
+            let line = place.line().map_or(place, |line| Place::Text { line, column: 0, width: 0 });
+            if root.is_none_or(|root| roots.insert((rule, root)))
+                && lines.insert((rule, path, line))
+                && operations.insert(site)
+            {
+                findings.push(finding);
+            }
+        }
+        findings.sort_by_key(|finding| (finding.location, finding.rule.name));
+        findings
+    }
+}
+
+impl Machine<'_> {
+    /// Records a finding. `write` runs only if the finding is new.
+    pub fn report(&mut self, state: &State, claim: Claim, write: impl FnOnce(&Self) -> Report) {
+        let site = claim.site.unwrap_or(self.site);
+        let key = (claim.rule.name, site);
+        if self.reports.findings.get(&key).is_some_and(|known| known.0.confidence >= claim.confidence) {
+            return;
+        }
+        let report = write(self);
+        let location = self.location(site);
+        let finding = Finding {
+            rule: claim.rule,
+            cwe: report.cwe,
+            severity: report.severity.unwrap_or(claim.rule.severity),
+            confidence: claim.confidence,
+            evidence: Evidence::Flow,
+            path: self.path(state, &report, location),
+            message: report.message,
+            location,
+            label: report.label,
+            advice: report.advice.unwrap_or_else(|| claim.rule.advice.to_owned()),
+        };
+        self.reports.findings.insert(key, (finding, claim.root.map(|root| self.event(root).site)));
+    }
+
+    /// The symbols in a sum, and those that they were made from.
+    fn ancestry(&self, sum: &Linear) -> Vec<Sym> {
+        let mut symbols = sum.symbols().to_vec();
+        for next in 0..16 {
+            if let Some(&Role::Derived { left, right, .. }) =
+                symbols.get(next).map(|&symbol| self.role(symbol))
+            {
+                symbols.extend([left, right].iter().flat_map(|&operand| self.term(operand).sum.symbols()));
+            }
+        }
+        symbols
+    }
+
+    fn path(&self, state: &State, report: &Report, fault: Location) -> Vec<Step> {
+        let subjects = self.ancestry(&report.subject);
+        let chosen =
+            subjects.iter().map(|&symbol| self.meaning(symbol)).filter(|it| it.control != Control::Opaque);
+        let mut marks: Vec<Mark> =
+            chosen.map(|meaning| meaning.origin).chain(report.causes.iter().copied()).collect();
+        marks.retain(|&mark| {
+            mark != Mark::NONE
+                && (report.causes.contains(&mark) || !matches!(self.event(mark).what, What::Decision { .. }))
+        });
+        let start = marks.iter().min().copied().unwrap_or(Mark::NONE);
+        let (mut decisions, mut returns) = (0, 0);
+        for (mark, event) in self.history(state.trail) {
+            let shown = match event.what {
+                What::Leave => {
+                    returns += 1;
+                    false
+                }
+                // A call that has returned matters if something on the path happened inside it.
+                What::Enter(callee) if returns > 0 => {
+                    returns -= 1;
+                    mark > start && marks.iter().any(|&it| it > mark && self.event(it).site.routine == callee)
+                }
+                What::Enter(_) => true,
+                What::Decision { to, subject, guess } if mark > start && to != u32::MAX => {
+                    let relevant = subjects.contains(&subject)
+                        || returns == 0
+                            && (guess || subjects.is_empty() || self.has_address(&report.subject));
+                    decisions += usize::from(relevant);
+                    relevant && decisions <= MOST_DECISIONS
+                }
+                _ => false,
+            };
+            marks.extend(shown.then_some(mark));
+        }
+        marks.sort_unstable();
+        let mut steps: Vec<Step> = Vec::new();
+        for step in marks.into_iter().filter_map(|mark| self.step(mark)).filter(|step| step.location != fault)
+        {
+            // A loop passes the same place again: its last pass is the one that matters.
+            steps.retain(|earlier| earlier.location != step.location);
+            steps.push(step);
+        }
+        steps
+    }
+
+    fn step(&self, mark: Mark) -> Option<Step> {
+        let event = self.event(mark);
+        let mut location = self.location(event.site);
+        let note = match event.what {
+            What::Start | What::Lap(_) | What::Leave => return None,
+            What::Decision { to, .. } => match self.spell_decision(event.site, to) {
+                Some(condition) => format!("on the path where {condition}"),
+                None => "this test lets the path through".to_owned(),
+            },
+            What::Used => "the result is used here".to_owned(),
+            What::Lost { at_exit: true } => "the function returns without releasing it".to_owned(),
+            What::Lost { at_exit: false } => "when the loop comes round, nothing points to it".to_owned(),
+            What::Repeat => "the loop goes round many times".to_owned(),
+            What::Enter(callee) => format!("into `{}`", self.program.routine(callee).function.name),
+            What::Input(source) if source.contains(' ') => format!("untrusted data from {source}"),
+            What::Input(source) => format!("untrusted data from `{source}`"),
+            What::Parameter(name) => {
+                location.place = self.program.routine(event.site.routine).function.start;
+                format!("`{name}` and its length come from a caller outside the scanned code")
+            }
+            What::Allocated(by) => format!("allocated by `{by}`"),
+            What::Released(by) => format!("released by `{by}`"),
+            What::Null(Some(function)) => format!("`{function}` returns null"),
+            What::Null(None) => "the pointer is null here".to_owned(),
+            What::Wrap { truncation: true, ty, .. } => format!("the value is cut to {} bits", ty.bits),
+            What::Wrap { ty, .. } => format!("this can wrap around in {} bits", ty.bits),
+            What::Declared(name) if name.is_empty() => "declared without a value".to_owned(),
+            What::Declared(name) => format!("`{name}` is declared without a value"),
+        };
+        Some(Step { location, note })
+    }
+}
+
+/// A quantity for a message, such as "12" or "up to 255". `None` when it has no useful limit.
+pub(crate) fn amount(range: Range) -> Option<String> {
+    match range.single() {
+        _ if range.high >= 1 << 20 => None,
+        Some(only) => Some(only.to_string()),
+        None => Some(format!("up to {}", range.high)),
+    }
+}

@@ -1,0 +1,86 @@
+//! What the rules for reads and for writes out of bounds share.
+
+use weakspot_ir::{Confidence, Rule};
+use weakspot_values::Range;
+
+use super::confidence_in;
+use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
+use crate::report::{Claim, Report, amount};
+
+pub(super) fn report(
+    machine: &mut Machine,
+    state: &State,
+    rule: &'static Rule,
+    cwe: u16,
+    access: &Access,
+    overrun: &Overrun,
+) {
+    let buffer = &overrun.buffer;
+    // A function may rely on its callers for a fixed header, until it checks the length itself.
+    let assumed = buffer.storage == Some(Storage::Borrowed) && !buffer.is_member;
+    if assumed
+        && machine.range(state, &buffer.capacity).low == 0
+        && buffer.start.plus(&access.size.sum).is_some_and(|end| end.symbols().is_empty())
+    {
+        return;
+    }
+    let confidence = match overrun.basis {
+        Basis::OffByOne => Confidence::Medium,
+        _ if assumed => Confidence::Medium,
+        _ => confidence_in(machine, machine.input_origin(&overrun.excess)),
+    };
+    let mut claim = Claim::new(rule, confidence);
+    if let Some(origin) = machine.input_origin(&overrun.excess).filter(|_| assumed) {
+        claim = claim.rooted_in(origin);
+    }
+    machine.report(state, claim, |machine| {
+        let report = describe(machine, state, cwe, access, overrun).about(overrun.excess);
+        let wraps =
+            [&access.size, &access.pointer].into_iter().filter_map(|term| machine.wrapped_at(state, term));
+        let made = machine
+            .base_of(&access.pointer.sum)
+            .filter(|_| matches!(buffer.storage, Some(Storage::Resource(_))));
+        wraps.chain(made.map(|object| machine.meaning(object).origin)).fold(report, Report::caused_by)
+    });
+}
+
+fn describe(machine: &Machine, state: &State, cwe: u16, access: &Access, overrun: &Overrun) -> Report {
+    let buffer = &overrun.buffer;
+    let unit = if buffer.in_elements { "element" } else { "byte" };
+    let capacity = machine.tight_range(state, &buffer.capacity).single();
+    let size = capacity.map(|capacity| format!("{capacity}-{unit} ")).unwrap_or_default();
+    let name = match buffer.storage {
+        Some(Storage::Resource(_)) if !buffer.is_member => format!("the {size}block from `{}`", buffer.name),
+        _ if buffer.name.is_empty() => format!("a {size}buffer"),
+        _ => format!("{size}`{}`", buffer.name),
+    };
+    let (verb, does, preposition) =
+        if access.write { ("written", "writes", "to") } else { ("read", "reads", "from") };
+    let can = if overrun.basis == Basis::Certain { "is" } else { "can be" };
+    let start = machine.tight_range(state, &buffer.start);
+    let moved = machine.tight_range(state, &access.size.sum);
+    let message = match (access.via, capacity) {
+        _ if !overrun.past_end => format!("memory before the start of {name} {can} {verb}"),
+        (Some(function), Some(capacity)) if start.single() == Some(0) => {
+            let most = Range::new(moved.low, moved.high.min(capacity + overrun.worst));
+            let bytes = amount(most).unwrap_or_else(|| "any number of".to_owned());
+            format!("`{function}` {does} {bytes} bytes {preposition} {name}")
+        }
+        (Some(function), _) => format!("`{function}` {does} past the end of {name}"),
+        (None, _) => format!("memory past the end of {name} {can} {verb}"),
+    };
+    let beyond =
+        amount(Range::new(machine.tight_range(state, &overrun.excess).low.min(overrun.worst), overrun.worst));
+    let label = match (overrun.basis, beyond) {
+        (Basis::OffByOne, _) => "the limit that is tested lets this go one too far".to_owned(),
+        (_, Some(_)) if overrun.worst == 1 => format!("goes 1 {unit} too far"),
+        (_, Some(beyond)) => format!("goes {beyond} {unit}s too far"),
+        (_, None) => "nothing on this path limits how far this goes".to_owned(),
+    };
+    let report = Report::new(cwe, message, label);
+    match access.via {
+        _ if !overrun.past_end => report.advice("reject a negative index or offset before it is used".to_owned()),
+        None => report.advice(format!("keep the index below the number of elements in {name}")),
+        Some(function) => report.advice(format!("before calling `{function}`, check that the length, with any terminator, fits what is left of {name}")),
+    }
+}

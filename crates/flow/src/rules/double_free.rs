@@ -1,0 +1,45 @@
+use weakspot_ir::{Rule, Severity};
+use weakspot_values::library::Family;
+
+use super::{Event, confidence_after};
+use crate::machine::{Life, Machine, Mark, State, What};
+use crate::report::{Claim, Report};
+
+pub static RULE: Rule = Rule {
+    name: "double-free",
+    summary: "A block is freed twice",
+    description: "A path frees a heap block, or closes a stream or a descriptor, that it has already released.",
+    limits: "Both releases must be by known functions, or by the program's own that are small enough to follow.",
+    advice: "give the block one owner that frees it, or set the pointer to NULL after the first release",
+    cwes: &[415, 1341],
+    severity: Severity::High,
+};
+
+#[inline]
+pub fn check(machine: &mut Machine, state: &State, event: &Event) {
+    if let &Event::Release { call, operand, target, family } = event
+        && let Life::Released(first) = state.life(target.object)
+        && let Some(confidence) = confidence_after(doubts(machine, state, first), 2)
+    {
+        machine.report(state, Claim::new(&RULE, confidence).rooted_in(first), |machine| {
+            let is_handle = matches!(family, Family::Stream | Family::Descriptor);
+            let (cwe, thing, verb) = if is_handle { (1341, "a handle", "closed") } else { (415, "a block", "freed") };
+            let message = format!("{} is {verb} twice", machine.quote(operand, thing));
+            let report = Report::new(cwe, message, format!("`{}` releases it again", call.name)).caused_by(first);
+            if is_handle { report.severity(Severity::Medium) } else { report }
+        });
+    }
+}
+
+/// The guesses since a release. One that a callee made on a guess, as with a reference count, is no evidence.
+pub(super) fn doubts(machine: &Machine, state: &State, release: Mark) -> u32 {
+    let event = machine.event(release);
+    let returned = event.site.routine != machine.root && machine.calls().all(|call| call.1 != event.site.routine);
+    let entry = machine.history(release).find(|it| matches!(it.1.what, What::Enter(callee) if callee == event.site.routine));
+    let counted = |entry: Mark| {
+        let mut before = machine.history(release).take_while(|it| it.0 > entry);
+        before.any(|(_, it)| matches!(it.what, What::Decision { guess: true, subject, .. } if !machine.has_address(&subject.into())))
+    };
+    let conditional = returned && entry.is_some_and(|entry| counted(entry.0));
+    machine.guesses_since(state, release) + if conditional { 2 } else { 0 }
+}

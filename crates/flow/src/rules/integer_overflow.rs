@@ -1,0 +1,75 @@
+use weakspot_ir::{Kind, Rule, Severity};
+
+use super::{Event, confidence_in};
+use crate::machine::{Bounds, LibraryCall, Machine, Mark, Purpose, State, Term, What};
+use crate::report::{Claim, Report};
+
+pub static RULE: Rule = Rule {
+    name: "integer-overflow",
+    summary: "Arithmetic on untrusted data wraps, and the result is a size or an index",
+    description: "Untrusted data can make an addition, a subtraction, a multiplication or a narrowing conversion \
+        wrap around, and the result becomes the size of an allocation, the length of a copy or an index. A \
+        negative length, which a library function reads as a huge one, is reported too.",
+    limits: "Wrap-around that reaches no size and no index is left alone, as is arithmetic whose width is unknown \
+        or that also depends on a value from code that wasn't scanned.",
+    advice: "limit the operands first, for example reject `n > SIZE_MAX / size` before multiplying",
+    cwes: &[190, 191, 195, 197],
+    severity: Severity::High,
+};
+
+#[inline]
+pub fn check(machine: &mut Machine, state: &State, event: &Event) {
+    match *event {
+        Event::Size { given, size, purpose, call } if machine.input_origin(&size.sum).is_some() => {
+            let used_as = format!("the size given to `{}`", call.name);
+            match machine.wrapped_at(state, size) {
+                Some(wrap) => report_wrap(machine, state, wrap, purpose, &used_as),
+                None if purpose == Purpose::Transfer => check_sign(machine, state, given, call),
+                None => {}
+            }
+        }
+        Event::Access { access, bounds: Bounds::Undecided, .. } if access.pointer.note != Mark::NONE => {
+            if let Some(wrap) = machine.wrapped_at(state, &access.pointer) {
+                report_wrap(machine, state, wrap, Purpose::Transfer, "an index");
+            }
+        }
+        _ => {}
+    }
+}
+
+fn report_wrap(machine: &mut Machine, state: &State, wrap: Mark, purpose: Purpose, used_as: &str) {
+    let event = *machine.event(wrap);
+    let What::Wrap { exact, ty, truncation } = event.what else { return };
+    if truncation && purpose != Purpose::Allocation {
+        return;
+    }
+    let exact = machine.sum(exact);
+    let below = machine.tight_range(state, &exact).high < 0;
+    let claim = Claim::new(&RULE, confidence_in(machine, machine.input_origin(&exact))).rooted_in(wrap);
+    // Signed overflow is a fault in itself. Unsigned wrap-around is one only where the result does harm.
+    let at_arithmetic = purpose == Purpose::Allocation || ty.kind == Kind::Signed;
+    let sink = machine.note(state, What::Used);
+    machine.report(state, if at_arithmetic { claim.at(event.site) } else { claim }, |_| {
+        let (cwe, what) = match () {
+            () if truncation => (197, format!("a value that is cut to {} bits", ty.bits)),
+            () if below => (191, "a difference that can go below zero".to_owned()),
+            () => (190, format!("a result that can overflow {} bits", ty.bits)),
+        };
+        let label = if at_arithmetic { "untrusted data can make this wrap around" } else { "the wrapped value is used here" };
+        let report = Report::new(cwe, format!("{what} becomes {used_as}"), label).about(exact).caused_by(wrap).caused_by(sink);
+        if below { report.advice("reject a value smaller than what is subtracted from it".to_owned()) } else { report }
+    });
+}
+
+fn check_sign(machine: &mut Machine, state: &State, given: &Term, call: &LibraryCall) {
+    if machine.can_exceed(state, &given.sum.negated(), 0) {
+        let claim = Claim::new(&RULE, confidence_in(machine, machine.input_origin(&given.sum)));
+        machine.report(state, claim, |_| {
+            let message = format!("a negative length reaches `{}`, which reads it as a huge one", call.name);
+            let cwe = if given.sum.as_symbol().is_some() { 195 } else { 191 };
+            Report::new(cwe, message, "nothing on this path keeps the length from going below zero")
+                .about(given.sum)
+                .advice("reject a negative length, and check before subtracting".to_owned())
+        });
+    }
+}

@@ -1,0 +1,82 @@
+use weakspot_ir::{Rule, Severity};
+use weakspot_values::Sym;
+use weakspot_values::library::Family;
+
+use super::{Event, confidence_after};
+use crate::machine::{Machine, State, Storage, What};
+use crate::report::{Claim, Report};
+
+pub static RULE: Rule = Rule {
+    name: "leak",
+    summary: "A heap block, a stream or a descriptor is never released",
+    description: "On some path, the last pointer to a heap block or a stream, or the last copy of a descriptor, is \
+        overwritten or goes out of scope. On a device that runs for months, whoever can repeat that path uses up \
+        the memory or the descriptors.",
+    limits: "A resource that is handed to code that wasn't scanned, or stored at an index that varies, counts as \
+        kept. What `main` still holds when it returns isn't reported.",
+    advice: "release it on every path that leaves, and before overwriting the pointer",
+    cwes: &[401, 775],
+    severity: Severity::Low,
+};
+
+#[inline]
+pub fn check(machine: &mut Machine, state: &State, event: &Event) {
+    let lost = match event {
+        Event::Lap => machine.lost(state, &state.vars, true),
+        Event::Exit if !machine.is_main() => machine.lost(state, &[state.returned], false),
+        _ => return,
+    };
+    for resource in lost {
+        // A variable that is merely no longer read still holds its block, until the same call makes another.
+        if matches!(event, Event::Exit) || is_repeated(machine, state, resource) {
+            report(machine, state, resource, matches!(event, Event::Exit));
+        }
+    }
+}
+
+fn is_repeated(machine: &Machine, state: &State, resource: Sym) -> bool {
+    let made = machine.meaning(resource).origin;
+    let mut later = machine.history(state.trail).take_while(|it| it.0 > made);
+    later.any(|(_, event)| matches!(event.what, What::Allocated(_)) && event.site == machine.event(made).site)
+}
+
+fn report(machine: &mut Machine, state: &State, resource: Sym, at_exit: bool) {
+    let made = machine.meaning(resource).origin;
+    let Some(confidence) = confidence_after(machine.guesses_since(state, made), 2) else { return };
+    let (site, maker) = machine.handed_over_at(state, made);
+    let end = machine.note(state, What::Lost { at_exit });
+    machine.report(state, Claim::new(&RULE, confidence).at(site), |machine| {
+        let (cwe, thing) = match machine.storage(resource) {
+            Some(Storage::Resource(Family::Stream)) => (775, "stream"),
+            Some(Storage::Resource(Family::Descriptor)) => (775, "descriptor"),
+            _ => (401, "block"),
+        };
+        let message = format!("the {thing} from `{maker}` is never released on some path");
+        Report::new(cwe, message, format!("the {thing} is made here")).caused_by(made).caused_by(end)
+    });
+}
+
+impl Machine<'_> {
+    /// The call that gave the resource to the code that lost it: a wrapper that returns it isn't at fault.
+    fn handed_over_at(&self, state: &State, made: crate::machine::Mark) -> (crate::machine::Site, weakspot_ir::Name) {
+        let event = self.event(made);
+        let mut call = (event.site, if let What::Allocated(by) = event.what { by } else { "".into() });
+        let mut returns = 0;
+        for (_, earlier) in self.history(made) {
+            match earlier.what {
+                What::Leave => returns += 1,
+                What::Enter(_) if returns > 0 => returns -= 1,
+                What::Enter(callee) => {
+                    let function = self.program.routine(callee).function;
+                    let finished = self.calls().all(|open| open.1 != callee) && state.trail > made;
+                    if !finished || function.returns.kind != weakspot_ir::Kind::Pointer {
+                        break;
+                    }
+                    call = (earlier.site, function.name);
+                }
+                _ => {}
+            }
+        }
+        call
+    }
+}

@@ -1,0 +1,130 @@
+//! The rules. Each is one file, with a `RULE` and a `check` that sees every event on every path.
+
+mod bounds;
+
+use weakspot_ir::{Confidence, Name, Operand, Rule, Test};
+use weakspot_values::Sym;
+use weakspot_values::library::Family;
+
+use crate::machine::{
+    Access, Bounds, Language, LibraryCall, Machine, Mark, Purpose, State, Target, Term, What,
+};
+
+/// Something that is about to happen on a path.
+pub(crate) enum Event<'a> {
+    /// Memory is read or written.
+    Access {
+        access: &'a Access,
+        target: Option<&'a Target>,
+        bounds: &'a Bounds,
+    },
+    /// A pointer is handed to a function that isn't followed.
+    Passed {
+        pointer: &'a Term,
+        operand: Operand,
+        callee: Name,
+    },
+    /// A value that was never set is computed with.
+    Undefined {
+        symbol: Sym,
+    },
+    Divide {
+        divisor: &'a Term,
+    },
+    Test {
+        test: &'a Test,
+        left: &'a Term,
+        right: &'a Term,
+    },
+    Library {
+        call: &'a LibraryCall<'a>,
+    },
+    /// An argument is used as a size: as it was `given`, and as the function reads it.
+    Size {
+        given: &'a Term,
+        size: &'a Term,
+        purpose: Purpose,
+        call: &'a LibraryCall<'a>,
+    },
+    Release {
+        call: &'a LibraryCall<'a>,
+        operand: Operand,
+        target: &'a Target,
+        family: Family,
+    },
+    /// Untrusted text that nothing has vetted is run as a command or a format.
+    Interpreted {
+        language: Language,
+        call: &'a LibraryCall<'a>,
+        operand: Operand,
+        origin: Mark,
+    },
+    /// A loop comes round again.
+    Lap,
+    /// Any function returns.
+    Return,
+    /// The analysed function has returned.
+    Exit,
+}
+
+macro_rules! rules {
+    ($($rule:ident,)*) => {
+        $(mod $rule;)*
+
+        /// Every rule. Where two find fault with one operation, the earlier is reported.
+        pub static RULES: &[&Rule] = &[$(&$rule::RULE),*];
+
+        #[inline(always)]
+        pub(crate) fn observe(machine: &mut Machine, state: &State, event: &Event) {
+            $($rule::check(machine, state, event);)*
+        }
+    };
+}
+
+rules! {
+    double_free,
+    use_after_free,
+    buffer_overflow,
+    buffer_over_read,
+    integer_overflow,
+    command_injection,
+    format_string,
+    null_dereference,
+    division_by_zero,
+    uninitialised,
+    leak,
+}
+
+/// How sure a finding is after so many branches on opaque values, when `most` can be tolerated.
+fn confidence_after(guesses: u32, most: u32) -> Option<Confidence> {
+    (guesses <= most).then_some(if guesses == 0 { Confidence::High } else { Confidence::Medium })
+}
+
+/// How sure a finding is that rests on the data from `origin` being untrusted.
+fn confidence_in(machine: &Machine, origin: Option<Mark>) -> Confidence {
+    match origin.map(|origin| machine.event(origin).what) {
+        Some(What::Parameter(_)) => Confidence::Medium,
+        _ => Confidence::High,
+    }
+}
+
+/// The branch of the running function, or of one still on the stack, that found `symbol` to be zero.
+fn zero_test(machine: &Machine, state: &State, symbol: Sym) -> Option<Mark> {
+    let mut returns = 0;
+    let (mark, event) = machine.history(state.trail).find(|(_, event)| match event.what {
+        What::Leave => {
+            returns += 1;
+            false
+        }
+        What::Enter(_) => {
+            returns -= i32::from(returns > 0);
+            false
+        }
+        What::Decision { subject, .. } => subject == symbol,
+        _ => false,
+    })?;
+    let block = &machine.program.routine(event.site.routine).function.blocks[event.site.block as usize];
+    let written = matches!(block.terminator, weakspot_ir::Terminator::Branch { from_macro: false, .. });
+    let is_branch = event.site.index as usize == block.instructions.len();
+    (returns == 0 && written && is_branch).then_some(mark)
+}

@@ -1,0 +1,69 @@
+use weakspot_ir::{Confidence, Rule, Severity};
+use weakspot_values::Marks;
+use weakspot_values::library::Family;
+
+use super::{Event, confidence_after, zero_test};
+use crate::machine::{Access, Control, Machine, State, Storage, Target, What};
+use crate::report::{Claim, Report};
+
+pub static RULE: Rule = Rule {
+    name: "null-dereference",
+    summary: "A pointer that can be null is used",
+    description: "A path reads or writes through a pointer that the program set to null, that it has just tested \
+        and found null, or that comes unchecked from a function that can fail, such as `malloc`, `fopen`, `getenv` \
+        or `strchr` on untrusted text.",
+    limits: "A pointer from code that wasn't scanned is taken to be valid. A path that depends on tests of \
+        such values is not reported.",
+    advice: "test the pointer, and leave before using it if it is null",
+    cwes: &[476, 690],
+    severity: Severity::Medium,
+};
+
+#[inline]
+pub fn check(machine: &mut Machine, state: &State, event: &Event) {
+    let &Event::Access { access, target, .. } = event else { return };
+    match target {
+        Some(target) if state.facts.range_of(&machine.space, target.object).low > 0 => {}
+        _ if machine.range(state, &access.size.sum).low <= 0 && !machine.can_exceed(state, &access.size.sum, 0) => {}
+        Some(target) => check_object(machine, state, access, target),
+        None if machine.is_null(state, &access.pointer) => {
+            let origin = access.pointer.note;
+            // Chance decides whether a library function fails, so unrelated tests can't rule that out.
+            let most = if matches!(machine.event(origin).what, What::Null(Some(_))) { 2 } else { 0 };
+            if let Some(confidence) = confidence_after(machine.guesses_since(state, origin), most) {
+                machine.report(state, Claim::new(&RULE, confidence).rooted_in(origin), |machine| describe(machine, access, 476, "is null").caused_by(origin));
+            }
+        }
+        None => {}
+    }
+}
+
+fn check_object(machine: &mut Machine, state: &State, access: &Access, target: &Target) {
+    let (object, range) = (target.object, state.facts.range_of(&machine.space, target.object));
+    let meaning = *machine.meaning(object);
+    let can_fail = meaning.control == Control::Outcome;
+    if range.single() == Some(0) {
+        let Some(test) = zero_test(machine, state, object) else { return };
+        // The test itself is a guess, but one that the program's author thought possible.
+        let guesses = machine.guesses_since(state, test).saturating_sub(u32::from(!can_fail));
+        if guesses == 0 && (can_fail || machine.event(test).site.routine == machine.root) {
+            let claim = Claim::new(&RULE, if can_fail { Confidence::High } else { Confidence::Medium }).rooted_in(test);
+            machine.report(state, claim, |machine| describe(machine, access, 476, "was found to be null").caused_by(test));
+        }
+    } else if can_fail && range.contains(0) && !state.facts.marks(object).has(Marks::GUARDED) && !state.speculative {
+        let is_memory = matches!(machine.storage(object), Some(Storage::Resource(family)) if family != Family::Stream);
+        machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(meaning.origin), |machine| {
+            let report = describe(machine, access, 690, "is null when the call fails").caused_by(meaning.origin);
+            if is_memory { report.severity(Severity::Low) } else { report }
+        });
+    }
+}
+
+fn describe(machine: &Machine, access: &Access, cwe: u16, fact: &str) -> Report {
+    let pointer = machine.quote_base(access.operand, "a pointer");
+    let message = match access.via {
+        Some(function) => format!("{pointer} {fact}, and is passed to `{function}`"),
+        None => format!("{pointer} {fact}, and is {} through", if access.write { "written" } else { "read" }),
+    };
+    Report::new(cwe, message, "null on this path")
+}
