@@ -1,0 +1,77 @@
+//! Each fixture marks its faulty lines with `// expect: RULE`. Every other line must stay quiet.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use weakspot_flow::{RULES, analyse};
+use weakspot_ir::Finding;
+use weakspot_source::{Headers, Options, lower};
+use weakspot_values::Library;
+
+fn findings(files: &[(&str, &str)]) -> Vec<Finding> {
+    let unit = |&(path, text)| lower(path, text, &Headers::default(), &Options::default()).unwrap().unit;
+    let analysis = analyse(files.iter().map(unit).collect(), Library::builtin());
+    assert!(analysis.failures.is_empty(), "{:?}", analysis.failures);
+    analysis.findings
+}
+
+fn fixtures() -> Vec<(String, String)> {
+    let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).unwrap();
+    let paths = folder.map(|entry| entry.unwrap().path());
+    paths.map(|path| (path.file_name().unwrap().display().to_string(), fs::read_to_string(path).unwrap())).collect()
+}
+
+#[test]
+fn fixtures_get_exactly_their_marked_findings() {
+    let mut wrong = Vec::new();
+    for (name, text) in fixtures() {
+        let marks = (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("// expect: ")?.1)));
+        let expected: BTreeSet<_> = marks.collect();
+        let findings = findings(&[(&name, &text)]);
+        let key = |finding: &Finding| (finding.location.place.line().unwrap(), finding.rule.name);
+        let found: BTreeSet<_> = findings.iter().map(key).collect();
+        wrong.extend(expected.difference(&found).map(|(line, rule)| format!("{name}:{line}: missed {rule}")));
+        for finding in findings.iter().filter(|finding| !expected.contains(&key(finding))) {
+            wrong.push(format!("{name}:{}: unexpected {}", key(finding).0, finding.message));
+        }
+        assert!(findings.iter().all(|finding| finding.rule.cwes.contains(&finding.cwe)), "{name}");
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn every_rule_has_a_fixture_and_its_documentation() {
+    let fixtures = fixtures();
+    for rule in RULES {
+        let fixture = fixtures.iter().find(|fixture| fixture.0 == format!("{}.c", rule.name));
+        assert!(fixture.is_some_and(|it| it.1.contains(&format!("// expect: {}", rule.name))), "{}", rule.name);
+        assert!((1..=1024).contains(&rule.description.len()) && !rule.limits.is_empty(), "{}", rule.name);
+    }
+}
+
+const CALLER: &str = "void handle(int fd) {
+    unsigned char packet[300];
+    if (recv(fd, packet, sizeof packet, 0) > 2)
+        set_name(packet + 1, packet[0]);
+}";
+const CALLEE: &str = "char name[32];
+void set_name(const unsigned char *text, int length) {
+    memcpy(name, text, length);
+}";
+
+#[test]
+fn a_path_crosses_files() {
+    let found = findings(&[("net.c", CALLER), ("name.c", CALLEE)]);
+    let [finding] = &found[..] else { panic!("{found:?}") };
+    assert_eq!(finding.message, "`memcpy` writes up to 255 bytes to 32-byte `name`");
+    assert_eq!((finding.location.path.as_str(), finding.location.place.line()), ("name.c", Some(3)));
+    let notes: Vec<_> = finding.path.iter().map(|step| (step.location.path.as_str(), step.note.as_str())).collect();
+    assert_eq!(notes, [("net.c", "untrusted data from `recv`"), ("net.c", "into `set_name`")]);
+}
+
+#[test]
+fn a_name_with_two_definitions_binds_to_neither() {
+    let found = findings(&[("net.c", CALLER), ("one.c", CALLEE), ("other.c", CALLEE)]);
+    assert!(found.iter().flat_map(|finding| &finding.path).all(|step| step.location.path != "net.c"));
+}
