@@ -11,6 +11,7 @@ mod program;
 mod report;
 mod rules;
 mod summary;
+mod tally;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -23,6 +24,7 @@ use program::{Program, RoutineId};
 use report::Reports;
 pub use rules::RULES;
 use summary::Summary;
+pub use tally::Tally;
 
 #[derive(Debug, Default)]
 pub struct Analysis {
@@ -30,6 +32,8 @@ pub struct Analysis {
     pub findings: Vec<Finding>,
     /// The functions that weren't analysed to their end.
     pub failures: Vec<Failure>,
+    /// For each unit, and each of its functions.
+    pub tallies: Vec<Vec<Tally>>,
 }
 
 #[derive(Debug)]
@@ -43,6 +47,7 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
     let program = Program::link(&mut units, library);
     let mut summaries = vec![Summary::UNKNOWN; program.routines.len()];
     let (mut reports, mut failures) = (Reports::default(), Vec::new());
+    let mut tallies = vec![Tally::default(); program.routines.len()];
     for mut level in program.levels() {
         // The largest first, so that no thread is left alone with one at the end.
         level.sort_by_key(|&routine| std::cmp::Reverse(program.routine(routine).size));
@@ -53,6 +58,7 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
             .collect();
         for (id, outcome) in level.into_iter().zip(outcomes) {
             summaries[id.0 as usize] = outcome.summary;
+            tallies[id.0 as usize] = outcome.tally;
             reports.absorb(outcome.reports);
             let routine = program.routine(id);
             let location = Location {
@@ -63,10 +69,14 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
             failures.extend(outcome.failure.map(|message| Failure { location, message }));
         }
     }
-    Analysis { findings: reports.into_findings(), failures }
+    let mut tallies = tallies.into_iter();
+    let tallies =
+        program.units.iter().map(|unit| tallies.by_ref().take(unit.functions.len()).collect()).collect();
+    Analysis { findings: reports.into_findings(), failures, tallies }
 }
 
 struct Outcome {
+    tally: Tally,
     summary: Summary,
     reports: Reports,
     failure: Option<String>,
@@ -76,12 +86,17 @@ fn analyse_routine(program: &Program, summaries: &[Summary], routine: RoutineId)
     let run = || {
         let mut machine = Machine::new(program, summaries, routine);
         let failure = (!machine.run()).then(|| "the function is too complex to follow to its end".to_owned());
-        Outcome { summary: machine.summary, reports: machine.reports, failure }
+        Outcome {
+            tally: machine.verdicts.tally(),
+            summary: machine.summary,
+            reports: machine.reports,
+            failure,
+        }
     };
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
         let cause =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         let failure = Some(format!("internal error: {}", cause.unwrap_or("unknown")));
-        Outcome { summary: Summary::UNKNOWN, reports: Reports::default(), failure }
+        Outcome { tally: Tally::default(), summary: Summary::UNKNOWN, reports: Reports::default(), failure }
     })
 }

@@ -19,14 +19,18 @@ fn findings(files: &[(&str, &str)]) -> Vec<Finding> {
 fn fixtures() -> Vec<(String, String)> {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).unwrap();
     let paths = folder.map(|entry| entry.unwrap().path());
-    paths.map(|path| (path.file_name().unwrap().display().to_string(), fs::read_to_string(path).unwrap())).collect()
+    paths
+        .map(|path| (path.file_name().unwrap().display().to_string(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 #[test]
 fn fixtures_get_exactly_their_marked_findings() {
     let mut wrong = Vec::new();
     for (name, text) in fixtures() {
-        let marks = (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("// expect: ")?.1)));
+        let marks = (1..)
+            .zip(text.lines())
+            .filter_map(|(line, text)| Some((line, text.split_once("// expect: ")?.1)));
         let expected: BTreeSet<_> = marks.collect();
         let findings = findings(&[(&name, &text)]);
         let key = |finding: &Finding| (finding.location.place.line().unwrap(), finding.rule.name);
@@ -45,7 +49,11 @@ fn every_rule_has_a_fixture_and_its_documentation() {
     let fixtures = fixtures();
     for rule in RULES {
         let fixture = fixtures.iter().find(|fixture| fixture.0 == format!("{}.c", rule.name));
-        assert!(fixture.is_some_and(|it| it.1.contains(&format!("// expect: {}", rule.name))), "{}", rule.name);
+        assert!(
+            fixture.is_some_and(|it| it.1.contains(&format!("// expect: {}", rule.name))),
+            "{}",
+            rule.name
+        );
         assert!((1..=1024).contains(&rule.description.len()) && !rule.limits.is_empty(), "{}", rule.name);
     }
 }
@@ -66,7 +74,8 @@ fn a_path_crosses_files() {
     let [finding] = &found[..] else { panic!("{found:?}") };
     assert_eq!(finding.message, "`memcpy` writes up to 255 bytes to 32-byte `name`");
     assert_eq!((finding.location.path.as_str(), finding.location.place.line()), ("name.c", Some(3)));
-    let notes: Vec<_> = finding.path.iter().map(|step| (step.location.path.as_str(), step.note.as_str())).collect();
+    let notes: Vec<_> =
+        finding.path.iter().map(|step| (step.location.path.as_str(), step.note.as_str())).collect();
     assert_eq!(notes, [("net.c", "untrusted data from `recv`"), ("net.c", "into `set_name`")]);
 }
 

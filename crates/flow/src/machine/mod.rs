@@ -40,6 +40,7 @@ use crate::program::{GlobalId, Program, Routine, RoutineId};
 use crate::report::Reports;
 use crate::rules;
 use crate::summary::Summary;
+use crate::tally::{self, Verdicts};
 
 /// The outcome of one step of a path. `Infeasible` also ends a path that can't go on.
 pub(crate) type Step<T = ()> = Result<T, Infeasible>;
@@ -107,6 +108,7 @@ pub(crate) struct Machine<'p> {
     steps: usize,
     pub summary: Summary,
     pub reports: Reports,
+    pub verdicts: Verdicts,
 }
 
 impl<'p> Machine<'p> {
@@ -140,6 +142,7 @@ impl<'p> Machine<'p> {
             steps: 0,
             summary: Summary::outline(program, program.routine(root), summaries),
             reports: Reports::default(),
+            verdicts: Verdicts::default(),
         };
         // Index 0 of each table stands for "none".
         machine.keep(0);
@@ -207,6 +210,7 @@ impl<'p> Machine<'p> {
     fn observe(&mut self, state: &State, event: &rules::Event) {
         if self.rehearsal.is_none() {
             rules::observe(self, state, event);
+            tally::observe(self, state, event);
         }
     }
 
