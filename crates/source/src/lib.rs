@@ -1,30 +1,38 @@
 //! Reads C, C++ and Arduino text, without a build, into [`weakspot_ir`]. It does no I/O.
+//!
+//! Text becomes tokens (`token`), which are preprocessed (`preprocess`) and parsed (`parse`) into a syntax tree
+//! and an index of declarations. Headers go that far once, into [`Headers`]. A file's functions are then lowered
+//! (`lower`), and only the declarations that they use are ever resolved.
 
-#![allow(dead_code)]
+mod arithmetic;
+mod builtin;
 mod file;
+mod headers;
+mod includes;
+mod index;
 mod keyword;
 pub mod lexer;
+mod lines;
+mod literal;
+mod lower;
+mod naming;
 mod options;
+mod parse;
+mod preprocess;
+mod syntax;
+mod token;
 
 use std::ops::Range;
 
 pub use file::{FileKind, decode};
+pub use headers::Headers;
+use lines::Lines;
 pub use options::{Options, Target};
-use weakspot_ir::{Name, Origin, Unit};
+use preprocess::{Preprocessor, Purpose};
+use weakspot_ir::{Name, Unit};
 
 /// The most text that is read from one file.
 pub const MAX_FILE_BYTES: usize = 64 << 20;
-
-/// The macros and declarations of a tree's headers. The default is an empty tree.
-#[derive(Default)]
-pub struct Headers {}
-
-impl Headers {
-    /// Indexes `(path, text)` pairs on rayon's threads. Paths use `/`, and are written as for [`lower`].
-    pub fn new(_files: &[(&str, &str)], _options: &Options) -> Headers {
-        Headers {}
-    }
-}
 
 /// One file, ready for analysis.
 #[derive(Clone, Debug)]
@@ -44,27 +52,36 @@ pub struct FunctionText {
     pub end_line: u32,
     /// Bytes, from the first token of its declaration to the closing brace.
     pub range: Range<usize>,
+    /// The first line of each statement that wasn't understood.
+    pub skipped_lines: Vec<u32>,
 }
 
 /// A file is past one of the limits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
+    #[error("the file is larger than {} MiB", MAX_FILE_BYTES >> 20)]
     TooLarge,
+    #[error(
+        "at line {line}, macros expand to more than {} tokens or nest more than {} deep",
+        preprocess::MAX_EXPANSION,
+        preprocess::MAX_NESTING
+    )]
     TooMuchExpansion { line: u32 },
+    #[error("at line {line}, types and initialisers depend on each other too intricately to resolve")]
+    TooIntricate { line: u32 },
 }
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{self:?}")
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// Reads one file, or one bare function. The path's extension and the content decide between C and C++.
-pub fn lower(path: &str, _text: &str, _headers: &Headers, options: &Options) -> Result<Lowered, Error> {
-    let Target { pointer_bits, big_endian, .. } = options.target;
-    let (symbols, functions) = Default::default();
-    let unit = Unit { path: path.into(), origin: Origin::Source, pointer_bits, big_endian, symbols, functions };
-    Ok(Lowered { unit, functions: Vec::new(), unread_lines: Vec::new() })
+pub fn lower(path: &str, text: &str, headers: &Headers, options: &Options) -> Result<Lowered, Error> {
+    if text.len() > MAX_FILE_BYTES {
+        return Err(Error::TooLarge);
+    }
+    let written = token::scan_file(text);
+    let cpp = FileKind::of(path) == Some(FileKind::Cpp) || token::looks_like_cpp(&written);
+    let view = headers.view_of_file(path, text, &written);
+    let tokens = Preprocessor::new(text, &written, &view, options, Purpose::Scan, cpp).run()?.tokens;
+    drop(written);
+    let token_count = tokens.len();
+    let parsed = parse::parse(text, tokens, Some(&view), Purpose::Scan, cpp);
+    lower::File { path, text, parsed: &parsed, view: &view, target: options.target, cpp, token_count }.lower()
 }

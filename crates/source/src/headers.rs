@@ -1,0 +1,205 @@
+//! The macros and declarations of a tree's headers, and the part of them that one file sees.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use ustr::{UstrMap, UstrSet};
+use weakspot_ir::Name;
+
+use crate::builtin::{self, BUILTIN};
+use crate::includes::{HeaderId, HeaderPaths, Included};
+use crate::index::{Entry, MAX_NAMESAKES, best};
+use crate::lexer::Kind;
+use crate::naming::is_capitals;
+use crate::parse::{Parsed, parse};
+use crate::preprocess::{Macro, Preprocessed, Preprocessor, Purpose, includes};
+use crate::syntax::Path;
+use crate::token::{Token, looks_like_cpp, scan_file};
+use crate::{MAX_FILE_BYTES, Options, Target};
+
+/// Each round decides the headers' `#if`s with the macros that the round before found in their includes.
+const MACRO_ROUNDS: usize = 2;
+
+/// The macros and declarations of a tree's headers. The default is an empty tree.
+#[derive(Default)]
+pub struct Headers {
+    paths: HeaderPaths,
+    included: Vec<Included>,
+    macros: UstrMap<Vec<(HeaderId, Arc<Macro>)>>,
+    taken_as_undefined: UstrSet,
+    entries: UstrMap<Vec<(HeaderId, Entry)>>,
+}
+
+struct Header<'a> {
+    text: &'a str,
+    directives: Vec<Token>,
+    cpp: bool,
+}
+
+impl Headers {
+    /// Indexes `(path, text)` pairs on rayon's threads. Paths use `/`, and are written as for
+    /// [`lower`](crate::lower). A header that is past a limit is left out; lowering it says why.
+    pub fn new(files: &[(&str, &str)], options: &Options) -> Headers {
+        let paths = HeaderPaths::new(files.iter().map(|file| file.0), &options.include_folders);
+        let (headers, included): (Vec<_>, Vec<_>) = files
+            .par_iter()
+            .map(|&(path, text)| {
+                let text = if text.len() > MAX_FILE_BYTES { "" } else { text };
+                let tokens = scan_file(text);
+                let directives =
+                    tokens.iter().filter(|token| token.kind == Kind::Directive).copied().collect();
+                let header = Header { text, directives, cpp: looks_like_cpp(&tokens) };
+                (header, paths.resolve(path, includes(text, &tokens)))
+            })
+            .unzip();
+        let mut this = Headers { paths, included, ..Headers::default() };
+        let mut found: Vec<Preprocessed> = headers.iter().map(|_| Preprocessed::default()).collect();
+        for round in 0..MACRO_ROUNDS {
+            found.par_iter_mut().zip(&headers).enumerate().for_each(|(id, (found, header))| {
+                if round == 0 || !this.included[id].headers.is_empty() {
+                    let view = this.view_of_header(id);
+                    let Header { text, directives, cpp } = header;
+                    let preprocessor =
+                        Preprocessor::new(text, directives, &view, options, Purpose::Macros, *cpp);
+                    *found = preprocessor.run().unwrap_or_default();
+                }
+            });
+            this.set_macros(&found);
+        }
+        this.taken_as_undefined = found.into_iter().flat_map(|it| it.taken_as_undefined).collect();
+        let parsed: Vec<_> = headers
+            .par_iter()
+            .enumerate()
+            .map(|(id, header)| this.declarations(id, header, options))
+            .collect();
+        for (parsed, id) in parsed.into_iter().zip(0..) {
+            for (name, entries) in parsed.index {
+                let all = this.entries.entry(name).or_insert_with(|| Vec::with_capacity(entries.len()));
+                all.extend(entries.into_iter().map(|entry| (id, entry)));
+            }
+        }
+        this
+    }
+
+    fn set_macros(&mut self, found: &[Preprocessed]) {
+        self.macros.values_mut().for_each(Vec::clear);
+        for (found, id) in found.iter().zip(0..) {
+            for (name, definition) in found.macros.iter().filter_map(|(name, it)| Some((*name, it.clone()?)))
+            {
+                self.macros.entry(name).or_insert_with(|| Vec::with_capacity(1)).push((id, definition));
+            }
+        }
+    }
+
+    fn declarations(&self, id: usize, header: &Header, options: &Options) -> Parsed {
+        let (view, tokens) = (self.view_of_header(id), scan_file(header.text));
+        let purpose = Purpose::Declarations;
+        let preprocessed = Preprocessor::new(header.text, &tokens, &view, options, purpose, header.cpp).run();
+        parse(header.text, preprocessed.unwrap_or_default().tokens, Some(&view), purpose, header.cpp)
+    }
+
+    fn view_of_header(&self, id: usize) -> View<'_> {
+        self.view(Some(id as HeaderId), &self.included[id])
+    }
+
+    pub(crate) fn view_of_file(&self, path: &str, text: &str, tokens: &[Token]) -> View<'_> {
+        self.view(self.paths.id(path), &self.paths.resolve(path, includes(text, tokens)))
+    }
+
+    fn view(&self, own: Option<HeaderId>, included: &Included) -> View<'_> {
+        let mut visible = vec![false; self.included.len()];
+        // A header may lean on what was included before it.
+        let mut has_missing = included.has_missing || own.is_some();
+        let mut queue = included.headers.clone();
+        while let Some(id) = queue.pop() {
+            if Some(id) != own && !std::mem::replace(&mut visible[id as usize], true) {
+                queue.extend(&self.included[id as usize].headers);
+                has_missing |= self.included[id as usize].has_missing;
+            }
+        }
+        View { headers: self, own, visible, has_missing }
+    }
+}
+
+/// A name is sought in the headers that the file includes, then among the built-in ones. If an include is
+/// missing, it is then sought in the whole tree.
+pub struct View<'a> {
+    headers: &'a Headers,
+    own: Option<HeaderId>,
+    visible: Vec<bool>,
+    has_missing: bool,
+}
+
+impl<'a> View<'a> {
+    fn included<'t, T>(&self, all: &'t [(HeaderId, T)]) -> impl Iterator<Item = &'t T> + Clone {
+        all.iter().filter(|(id, _)| self.visible[*id as usize]).map(|(_, item)| item)
+    }
+
+    fn elsewhere<'t, T>(&self, all: &'t [(HeaderId, T)]) -> impl Iterator<Item = &'t T> + Clone {
+        let all = if self.has_missing { all } else { &[] };
+        all.iter().filter(|(id, _)| Some(*id) != self.own).map(|(_, item)| item)
+    }
+
+    fn macros(&self, name: Name) -> &'a [(HeaderId, Arc<Macro>)] {
+        self.headers.macros.get(&name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn find_macro(&self, name: Name, target: &Target) -> Option<Arc<Macro>> {
+        let (all, builtin) = (self.macros(name), BUILTIN.macros.get(&name));
+        if all.is_empty() && builtin.is_none() {
+            return None;
+        }
+        if self.included(all).next().is_some() {
+            return agreed(self.included(all));
+        }
+        match builtin {
+            Some(builtin::Macro::Standard(definition)) => Some(definition.clone()),
+            Some(builtin::Macro::OfTarget(text)) => Some(Arc::new(Macro::new(&text(target), false))),
+            Some(builtin::Macro::Idiom(definition)) => Some(definition.clone()),
+            // A stranger's lower-case macro would capture this file's variables and functions.
+            None => agreed(self.elsewhere(all).filter(|_| is_capitals(&name))),
+        }
+    }
+
+    pub fn defines(&self, name: Name) -> bool {
+        self.included(self.macros(name)).next().is_some()
+            || BUILTIN.macros.get(&name).is_some_and(|it| !matches!(it, builtin::Macro::Idiom(_)))
+    }
+
+    pub fn takes_as_undefined(&self, name: Name) -> bool {
+        self.headers.taken_as_undefined.contains(&name)
+    }
+
+    fn entries(&self, name: Name) -> &'a [(HeaderId, Entry)] {
+        let all = self.headers.entries.get(&name).filter(|all| all.len() <= MAX_NAMESAKES);
+        all.map_or(&[], Vec::as_slice)
+    }
+
+    /// The best of the `wanted` declarations in the included headers.
+    pub fn find_included(&self, path: &Path, wanted: impl Fn(&Entry) -> bool) -> Vec<&'a Entry> {
+        best(self.included(self.entries(path.name)).filter(|it| wanted(it)), path)
+    }
+
+    /// The same in the rest of the tree, provided that they agree.
+    pub fn find_elsewhere(&self, path: &Path, wanted: impl Fn(&Entry) -> bool) -> Vec<&'a Entry> {
+        let mut found = best(self.elsewhere(self.entries(path.name)).filter(|it| wanted(it)), path);
+        let agree = found.iter().all(|it| it.fingerprint == found[0].fingerprint);
+        found.truncate(agree.into());
+        found
+    }
+
+    /// Whether the name is a type, if it is declared.
+    pub fn is_type(&self, name: Name, cpp: bool) -> Option<bool> {
+        let builtin = BUILTIN.index.get(&name).into_iter().flatten();
+        let mut entries = self.included(self.entries(name)).chain(builtin);
+        entries.find(|it| !it.enclosed && (cpp || !it.is_tag())).map(Entry::is_type)
+    }
+}
+
+/// The one meaning of these definitions. Those that are only defaults give way to others.
+fn agreed<'a>(definitions: impl Iterator<Item = &'a Arc<Macro>> + Clone) -> Option<Arc<Macro>> {
+    let only_defaults = definitions.clone().all(|it| it.is_default);
+    let mut definitions = definitions.filter(|it| it.is_default == only_defaults);
+    let first = definitions.next()?;
+    definitions.all(|other| first.means_the_same(other)).then(|| first.clone())
+}

@@ -1,0 +1,82 @@
+//! `sizeof`, with sizes that may be only partly known.
+
+use weakspot_ir::{BinaryOp, Name, Op, Operand};
+
+use super::Lowerer;
+use super::access::Value;
+use super::types::{Count, Shape, Ty};
+use crate::syntax::{Expr, ExprKind};
+use crate::token::Span;
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn size_constant(&self, size: u64) -> Value<'a> {
+        Value { operand: Operand::Const(size as i64), ty: self.size_type() }
+    }
+
+    pub(super) fn size_of_operand(&mut self, operand: &'a Expr, span: Span) -> Value<'a> {
+        let ty = self.type_of(operand);
+        let is_written = !operand.from_macro && self.code.is_in_place();
+        // Two uses of the same words are taken to have the same type.
+        let spelling =
+            is_written.then(|| operand.span.of(self.file.text)).filter(|_| self.size(ty).is_none());
+        self.size_named(ty, spelling.map(Name::from), span)
+    }
+
+    pub(super) fn size_value(&mut self, ty: Ty<'a>, span: Span) -> Value<'a> {
+        self.size_named(ty, None, span)
+    }
+
+    fn size_named(&mut self, ty: Ty<'a>, spelling: Option<Name>, span: Span) -> Value<'a> {
+        if let Some(size) = self.size(ty) {
+            return self.size_constant(size);
+        }
+        let name = match *ty.shape {
+            Shape::Array(element, count) if !matches!(count, Count::Missing) => {
+                let count = self.count_value(count, span);
+                let element = self.descend(|this| this.size_value(element, span));
+                let element = element.unwrap_or_else(|| self.unknown(self.size_type(), span));
+                return self.arithmetic(BinaryOp::Mul, count, element, span);
+            }
+            Shape::Incomplete(name) | Shape::Opaque(name) => name,
+            Shape::Record(record) => record.full_name.unwrap_or_else(|| self.unnamed_record_name(ty)),
+            _ => spelling.unwrap_or_else(|| self.fresh_name()),
+        };
+        let size_type = self.size_type();
+        Value {
+            operand: self.code.compute(self.machine_type(size_type), span, |to| Op::SizeOf { to, name }),
+            ty: size_type,
+        }
+    }
+
+    /// An unnamed struct goes by its members.
+    fn unnamed_record_name(&mut self, ty: Ty<'a>) -> Name {
+        let members = ty.record().map_or(&[][..], |record| &record.members);
+        let names: Vec<_> = members.iter().filter_map(|member| Some(member.name?.as_str())).take(8).collect();
+        format!("struct {{ {} }}", names.join(", ")).into()
+    }
+
+    pub(super) fn count_value(&mut self, count: Count<'a>, span: Span) -> Value<'a> {
+        match count {
+            Count::Known(count) => self.size_constant(count),
+            Count::Held(var) if self.frame.held_counts.contains(&var) => {
+                Value { operand: Operand::Var(var), ty: self.size_type() }
+            }
+            Count::Computed(expr) => {
+                let count = self.borrowed(span, |this| this.value(expr));
+                self.convert(count, self.size_type(), span)
+            }
+            Count::Held(_) | Count::Missing => self.unknown(self.size_type(), span),
+        }
+    }
+
+    /// The count that `sizeof array / sizeof array[0]` stands for.
+    pub(super) fn element_count(&mut self, [left, right]: &'a [Expr; 2], span: Span) -> Option<Value<'a>> {
+        let (ExprKind::Sizeof(array), ExprKind::Sizeof(element)) = (&left.kind, &right.kind) else {
+            return None;
+        };
+        let Shape::Array(own, count) = *self.type_of(array).shape else { return None };
+        let divisor = self.type_of(element);
+        (own.is_same(divisor) || (own.is_unknown() && divisor.is_unknown()))
+            .then(|| self.count_value(count, span))
+    }
+}

@@ -1,0 +1,242 @@
+//! Statements.
+
+use weakspot_ir::{BlockId, Name, Terminator};
+
+use super::Lowerer;
+use super::condition::Exits;
+use crate::arithmetic::wrap;
+use crate::naming::is_loop_macro;
+use crate::syntax::{Expr, ExprKind, LocalId, Loop, Relation, Stmt, StmtKind};
+use crate::token::Span;
+
+/// Where `break` or `continue` leads.
+#[derive(Clone, Copy)]
+pub struct Jump {
+    to: BlockId,
+    /// How many cleanups belong to the scopes that it stays in.
+    cleanups: usize,
+}
+
+#[derive(Default)]
+pub struct Switch<'a> {
+    cases: Vec<(&'a Expr, Option<&'a Expr>, BlockId)>,
+    default: Option<BlockId>,
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn statement(&mut self, statement: &'a Stmt) {
+        let span = statement.span;
+        match &statement.kind {
+            StmtKind::Expression(expr) => self.effect(expr),
+            StmtKind::Declarations(locals) => {
+                locals.iter().for_each(|(id, declaration)| self.declare(*id, declaration))
+            }
+            StmtKind::Block(statements) => self.block(statements, span),
+            // Inside `sizeof` or `typeof`, only declarations matter.
+            _ if !self.code.is_emitting() => {}
+            StmtKind::If(arms, otherwise) => {
+                self.in_scope(span, |this| this.if_chain(arms, otherwise.as_deref(), span))
+            }
+            StmtKind::Loop(parts) => self.in_scope(span, |this| this.while_loop(parts, span)),
+            StmtKind::Do(body, condition) => {
+                let (exits, test) = (self.exits(), self.code.block());
+                self.code.enter(exits.then, span);
+                self.loop_body(body, exits.otherwise, test);
+                self.branch(condition, exits);
+                self.code.resume(Some(exits.otherwise));
+            }
+            StmtKind::ForEach(parts) => self.for_each(parts.0, &parts.1, &parts.2, &parts.3),
+            StmtKind::MacroLoop(usage, body) => self.macro_loop(usage, body),
+            StmtKind::Switch(value, body) => self.in_scope(span, |this| this.switch(value, body)),
+            StmtKind::Case(first, last) => {
+                self.case(span, |switch, block| switch.cases.push((first, last.as_deref(), block)))
+            }
+            StmtKind::Default => self.case(span, |switch, block| switch.default = Some(block)),
+            StmtKind::Label(name) => self.label(*name, span),
+            StmtKind::Goto(Some(name)) => {
+                let to = self.label_block(*name).0;
+                self.code.jump(to, span);
+            }
+            StmtKind::Goto(None) => self.code.terminate(Terminator::Stop, span),
+            StmtKind::Break => self.leave(self.frame.breaks.last().copied(), span),
+            StmtKind::Continue => self.leave(self.frame.continues.last().copied(), span),
+            StmtKind::Return(value) => self.return_from(value.as_ref(), span),
+            StmtKind::Try { body, named, handlers } => self.try_block(body, named, handlers, span),
+            StmtKind::Assembly(locals) => self.forget_all(locals, span),
+            StmtKind::Skipped(locals) => {
+                self.frame.skipped.push(span);
+                self.forget_all(locals, span);
+            }
+        }
+    }
+
+    pub(super) fn block(&mut self, statements: &'a [Stmt], span: Span) {
+        let is_for = matches!(
+            statements,
+            [Stmt { kind: StmtKind::Declarations(_), .. }, Stmt { kind: StmtKind::Loop(_), .. }]
+        );
+        self.in_scope(span, |this| {
+            for (index, statement) in statements.iter().enumerate() {
+                this.frame.in_loop_head = is_for && index == 0;
+                this.statement(statement);
+            }
+        });
+    }
+
+    fn if_chain(&mut self, arms: &'a [(Expr, Stmt)], otherwise: Option<&'a Stmt>, span: Span) {
+        let end = self.code.block();
+        for (condition, body) in arms {
+            let exits = self.exits();
+            self.branch(condition, exits);
+            self.code.resume(Some(exits.then));
+            self.in_scope(body.span, |this| this.statement(body));
+            self.code.jump(end, span);
+            self.code.resume(Some(exits.otherwise));
+        }
+        otherwise.iter().for_each(|body| self.statement(body));
+        self.code.enter(end, span);
+    }
+
+    /// Lowers a loop's body, and goes on at `next`.
+    pub(super) fn loop_body(&mut self, body: &'a Stmt, end: BlockId, next: BlockId) {
+        let cleanups = self.frame.cleanups.len();
+        self.frame.breaks.push(Jump { to: end, cleanups });
+        self.frame.continues.push(Jump { to: next, cleanups });
+        self.in_scope(body.span, |this| this.statement(body));
+        self.frame.breaks.pop();
+        self.frame.continues.pop();
+        self.code.enter(next, body.span);
+    }
+
+    fn while_loop(&mut self, parts: &'a Loop, span: Span) {
+        let (head, exits, next) = (self.code.block(), self.exits(), self.code.block());
+        self.code.enter(head, span);
+        if let Some(condition) = &parts.condition {
+            self.branch(condition, exits);
+        }
+        self.code.enter(exits.then, span);
+        self.loop_body(&parts.body, exits.otherwise, next);
+        parts.step.iter().for_each(|step| self.effect(step));
+        self.code.jump(head, span);
+        self.code.resume(Some(exits.otherwise));
+    }
+
+    /// The body runs any number of times, or at most once unless the macro's name suggests a loop.
+    fn macro_loop(&mut self, usage: &'a Expr, body: &'a Stmt) {
+        let (span, head, exits, next) = (usage.span, self.code.block(), self.exits(), self.code.block());
+        let (name, arguments) = match &usage.kind {
+            ExprKind::Call(callee, arguments) => (&callee.kind, &arguments[..]),
+            other => (other, &[][..]),
+        };
+        let repeats = matches!(name, ExprKind::Name(path) if is_loop_macro(&path.name));
+        self.code.enter(head, span);
+        self.set_loop_variables(usage);
+        arguments
+            .iter()
+            .filter(|it| matches!(it.kind, ExprKind::Unary(..) | ExprKind::Assign(..)))
+            .for_each(|it| self.pass_on(it));
+        if repeats || !arguments.is_empty() {
+            self.branch_either_way(exits, span);
+        }
+        self.code.enter(exits.then, span);
+        if repeats || !arguments.is_empty() {
+            self.loop_body(body, exits.otherwise, next);
+        } else {
+            self.statement(body);
+        }
+        self.code.jump(if repeats { head } else { exits.otherwise }, span);
+        self.code.resume(Some(exits.otherwise));
+    }
+
+    fn leave(&mut self, jump: Option<Jump>, span: Span) {
+        match jump {
+            Some(Jump { to, cleanups }) => {
+                self.clean_up(cleanups, span);
+                self.code.jump(to, span);
+            }
+            // An unknown macro opened the loop.
+            None => self.code.terminate(Terminator::Stop, span),
+        }
+    }
+
+    fn label_block(&mut self, name: Name) -> &mut (BlockId, bool) {
+        self.frame.labels.entry(name).or_insert_with(|| (self.code.block(), false))
+    }
+
+    fn label(&mut self, name: Name, span: Span) {
+        // A macro with a label of its own repeats it each time that it is used.
+        let (block, was_met) = *self.label_block(name);
+        if !was_met {
+            self.label_block(name).1 = true;
+            self.code.enter(block, span);
+        }
+    }
+
+    fn case(&mut self, span: Span, add: impl FnOnce(&mut Switch<'a>, BlockId)) {
+        let block = self.code.block();
+        self.code.enter(block, span);
+        if let Some(switch) = self.frame.switches.last_mut() {
+            add(switch, block);
+        }
+    }
+
+    fn switch(&mut self, subject: &'a Expr, body: &'a Stmt) {
+        let (span, value) = (subject.span, self.value(subject));
+        let value = self.promote(value, span);
+        let (dispatch, end) = (self.code.suspend(), self.code.block());
+        self.frame.switches.push(Switch::default());
+        self.frame.breaks.push(Jump { to: end, cleanups: self.frame.cleanups.len() });
+        self.statement(body);
+        self.code.jump(end, body.span);
+        self.frame.breaks.pop();
+        let switch = self.frame.switches.pop().unwrap_or_default();
+        let (ty, mut cases, mut undeclared) = (self.machine_type(value.ty), Vec::new(), Vec::new());
+        for (first, last, block) in switch.cases {
+            let low = self.constant(first);
+            match (low, last.map_or(low, |last| self.constant(last))) {
+                (Some(low), Some(high)) => cases.push((wrap(low, ty), wrap(high, ty), block)),
+                _ => undeclared.push((first, block)),
+            }
+        }
+        let default = self.code.block();
+        self.code.resume(dispatch);
+        self.code.terminate(
+            if cases.is_empty() {
+                Terminator::Jump(default)
+            } else {
+                Terminator::Switch { value: value.operand, ty, cases, default }
+            },
+            span,
+        );
+        self.code.resume(Some(default));
+        for (label, then) in undeclared {
+            let (wanted, exits) = (self.value(label), Exits { then, otherwise: self.code.block() });
+            let outcome = self.comparison(Relation::Equal, value, wanted, label.span);
+            self.branch_on(outcome, exits, label.from_macro, label.span);
+            self.code.resume(Some(exits.otherwise));
+        }
+        self.code.jump(switch.default.unwrap_or(end), span);
+        self.code.resume(Some(end));
+    }
+
+    /// A handler starts where the body does, with all that the body may have changed unknown.
+    fn try_block(&mut self, body: &'a [Stmt], named: &[LocalId], handlers: &'a [Stmt], span: Span) {
+        let (exits, end) = (self.exits(), self.code.block());
+        self.branch_either_way(exits, span);
+        self.code.resume(Some(exits.then));
+        self.block(body, span);
+        self.code.jump(end, span);
+        self.code.resume(Some(exits.otherwise));
+        self.forget_all(named, span);
+        for handler in handlers {
+            let exits = self.exits();
+            self.branch_either_way(exits, handler.span);
+            self.code.resume(Some(exits.then));
+            self.statement(handler);
+            self.code.jump(end, span);
+            self.code.resume(Some(exits.otherwise));
+        }
+        self.code.terminate(Terminator::Stop, span);
+        self.code.resume(Some(end));
+    }
+}

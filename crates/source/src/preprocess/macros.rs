@@ -1,0 +1,65 @@
+//! Macro definitions.
+
+use std::sync::OnceLock;
+
+use weakspot_ir::Name;
+
+use crate::lexer::Kind;
+use crate::token::{Token, scan_detached};
+
+/// Most macros are never used, so each stays text until it is.
+#[derive(Debug)]
+pub struct Macro {
+    /// What follows its name.
+    text: Box<str>,
+    /// It stands under `#ifndef` of its own name, so any other definition wins.
+    pub is_default: bool,
+    body: OnceLock<Box<Body>>,
+}
+
+#[derive(Debug)]
+pub struct Body {
+    /// `None` when it isn't function-like.
+    pub parameters: Option<Vec<Name>>,
+    /// The last parameter takes the remaining arguments.
+    pub variadic: bool,
+    pub tokens: Vec<Token>,
+}
+
+impl Macro {
+    pub fn new(text: &str, is_default: bool) -> Macro {
+        Macro { text: text.into(), is_default, body: OnceLock::new() }
+    }
+
+    pub fn body(&self) -> &Body {
+        self.body.get_or_init(|| Box::new(Body::parse(&self.text)))
+    }
+
+    pub fn means_the_same(&self, other: &Macro) -> bool {
+        let (ours, theirs) = (self.body(), other.body());
+        ours.parameters == theirs.parameters
+            && ours.tokens.iter().map(|it| it.text).eq(theirs.tokens.iter().map(|it| it.text))
+    }
+}
+
+impl Body {
+    fn parse(text: &str) -> Body {
+        let mut tokens = scan_detached(text);
+        let close = tokens.iter().position(|token| token.kind == Kind::CloseParen);
+        let Some(close) = close.filter(|_| text.starts_with('(')) else {
+            return Body { parameters: None, variadic: false, tokens };
+        };
+        let head: Vec<_> = tokens.drain(..=close).collect();
+        let mut parameters: Vec<_> = head.iter().filter_map(Token::word).collect();
+        let variadic = head[close - 1].kind == Kind::Ellipsis;
+        if variadic && head[close - 2].kind != Kind::Word {
+            parameters.push("__VA_ARGS__".into());
+        }
+        Body { parameters: Some(parameters), variadic, tokens }
+    }
+
+    pub fn parameter(&self, token: &Token) -> Option<usize> {
+        let word = token.word()?;
+        self.parameters.as_ref()?.iter().position(|&parameter| parameter == word)
+    }
+}
