@@ -17,7 +17,7 @@ mod trees;
 pub use calibration::Calibration;
 pub use classifier::{Classifier, Epoch, Fitted, Kind, Load, Training};
 pub use inputs::{Counts, EMPTY, Inputs, Sequences, Shape, UNKNOWN, level, magnitude};
-pub use settings::{Parameter, Settings};
+pub use settings::{BALANCE, Parameter, Settings};
 pub use threshold::ThresholdRule;
 
 /// Every kind of classifier.

@@ -11,6 +11,9 @@ pub struct Parameter {
     pub help: &'static str,
 }
 
+/// Every kind has this parameter; one that lists it has a default of its own.
+pub const BALANCE: Parameter = Parameter { name: "balance", default: "0.5", help: "how far classes are evened out, from 0 (not) to 1 (fully)" };
+
 /// A value for each parameter.
 #[derive(Clone, Debug)]
 pub struct Settings {

@@ -6,18 +6,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 use weakspot_features::{Input, Subject, Vocabulary};
-use weakspot_learn::{Kind, Parameter, Settings, Shape, ThresholdRule};
+use weakspot_learn::{BALANCE, Kind, Parameter, Settings, Shape, ThresholdRule};
 use weakspot_models::Reading;
 
-/// The parameters that every kind has.
-const COMMON: [Parameter; 2] = [
-    Parameter { name: "vocabulary", default: "4000", help: "most words that the model knows" },
-    Parameter {
-        name: "balance",
-        default: "0.5",
-        help: "how far classes are evened out, from 0 (not) to 1 (fully)",
-    },
-];
+const VOCABULARY: Parameter = Parameter { name: "vocabulary", default: "4000", help: "most words that the model knows" };
 const MAX_STEPS: Parameter = Parameter { name: "max-steps", default: "400", help: "where a sequence is cut" };
 
 #[derive(
@@ -88,8 +80,9 @@ impl Recipe {
     pub fn check(&self) -> Result<Checked> {
         let kind = Kind::named(&self.kind)?;
         let is_sequence = kind.shape == Shape::Sequences;
-        let parameters =
-            kind.parameters.iter().copied().chain(COMMON).chain(is_sequence.then_some(MAX_STEPS));
+        let has_balance = kind.parameters.iter().any(|parameter| parameter.name == BALANCE.name);
+        let shared = [Some(VOCABULARY), (!has_balance).then_some(BALANCE), is_sequence.then_some(MAX_STEPS)];
+        let parameters = kind.parameters.iter().copied().chain(shared.into_iter().flatten());
         let settings = Settings::new(parameters.collect(), self.parameters.clone())?;
         ensure!(self.ratio > 0.0 && self.ratio <= 1.0, "the sampling ratio must be above 0 and at most 100%");
         if is_sequence {

@@ -6,16 +6,17 @@ use super::{
     Ensemble, Tree, Vote,
     histogram::{self, Criterion, Scale, Subset, Sum},
 };
-use crate::{Fitted, Kind, Parameter, Result, Settings, Shape, Training, random};
+use crate::{BALANCE, Fitted, Kind, Parameter, Result, Settings, Shape, Training, random};
 
 pub const KIND: Kind = Kind {
     name: "forest",
     shape: Shape::Counts,
     parameters: &[
-        Parameter { name: "trees", default: "150", help: "number of trees" },
-        Parameter { name: "columns", default: "0.25", help: "share of the words that each tree sees" },
-        Parameter { name: "candidates", default: "24", help: "words tried at each split" },
-        Parameter { name: "leaf", default: "5", help: "fewest rows in a leaf" },
+        Parameter { name: "trees", default: "100", help: "number of trees" },
+        Parameter { name: "columns", default: "0.15", help: "share of the words that each tree sees" },
+        Parameter { name: "candidates", default: "64", help: "words tried at each split" },
+        Parameter { name: "leaf", default: "3", help: "fewest rows in a leaf" },
+        Parameter { name: "balance", default: "0.3", ..BALANCE },
     ],
     fit,
     load: super::stored::load,
