@@ -3,11 +3,12 @@
 mod learning;
 mod manual;
 mod output;
+mod scanning;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
 /// Lowering recurses over nested code; only the pages that are touched cost memory.
@@ -26,6 +27,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find flaws in source, binaries and firmware images
+    Scan(scanning::scan::Args),
+    /// List the functions most worth reading
+    Rank(scanning::rank::Args),
+    /// Say what a rule reports and how to mend it, or list the rules
+    Explain(scanning::explain::Args),
     #[command(flatten)]
     Learning(Box<learning::Command>),
     /// Print a completion script for a shell
@@ -38,11 +45,17 @@ enum Command {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
     Clean = 0,
+    Findings = 1,
     Failed = 2,
 }
 
 fn main() -> ExitCode {
-    let status = run(Cli::parse()).unwrap_or_else(|error| {
+    // A panic is reported as an error of the file that caused it.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let outcome = weakspot_engine::guarded(|| run(Cli::parse())).map_err(anyhow::Error::msg).flatten();
+    let status = outcome.unwrap_or_else(|error| {
         output::error(format_args!("{error:#}"));
         Status::Failed
     });
@@ -51,8 +64,15 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<Status> {
     let threads = cli.threads.map_or(0, NonZeroUsize::get);
-    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global()?;
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(STACK_BYTES)
+        .build_global()
+        .context("cannot start the threads")?;
     match cli.command {
+        Command::Scan(args) => return scanning::scan::run(args),
+        Command::Rank(args) => return scanning::rank::run(args),
+        Command::Explain(args) => scanning::explain::run(args)?,
         Command::Learning(command) => command.run()?,
         Command::Completions { shell } => manual::completions(shell)?,
         Command::Man => manual::page()?,

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use clap::builder::styling::{AnsiColor, Style};
+use weakspot_report::{Palette, printable};
 
 /// Writes results to standard output. A reader that has left, as `head` does, is no error.
 pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -12,6 +13,14 @@ pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> 
     match fill(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
+    }
+}
+
+/// Whether standard output takes colours.
+pub fn palette() -> Palette {
+    match anstream::AutoStream::choice(&io::stdout()) {
+        anstream::ColorChoice::Never => Palette::Plain,
+        _ => Palette::Coloured,
     }
 }
 
@@ -31,5 +40,7 @@ pub fn note(message: impl Display) {
 
 fn diagnose(style: Style, level: &str, message: impl Display) {
     let style = style.bold();
-    note(format_args!("{style}{level}{style:#}: {message}"));
+    // A message may quote a scanned file. Indented, no line of it can pass for another message.
+    let lines: Vec<_> = message.to_string().lines().map(|line| printable(line).into_owned()).collect();
+    note(format_args!("{style}{level}{style:#}: {}", lines.join("\n  ")));
 }

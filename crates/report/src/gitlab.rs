@@ -11,9 +11,6 @@ pub const FORMAT: Format = Format { name: "gitlab", ranked: 0, write };
 /// The schema requires times, but the same input must give the same bytes. GitLab dates the job itself.
 const NO_TIME: &str = "1970-01-01T00:00:00";
 
-/// The schema's limit, in characters.
-const LONGEST_NAME: usize = 255;
-
 fn write(report: &Report, _: Palette, out: &mut dyn Write) -> io::Result<()> {
     let tool =
         json!({ "id": "weakspot", "name": "weakspot", "version": VERSION, "vendor": { "name": "weakspot" } });
@@ -51,8 +48,8 @@ fn vulnerability(finding: &Reported) -> Value {
     let (rule, cwe) = (finding.rule, finding.cwe);
     json!({
         "id": format!("{:032x}", finding.fingerprint.id),
-        "name": finding.message.chars().take(LONGEST_NAME).collect::<String>(),
-        "description": format!("{}\n\n{}", rule.description, verbatim(&(finding.headline() + &steps))),
+        "name": rule.summary,
+        "description": format!("{}\n{}", verbatim(&(finding.headline() + &steps)), rule.description),
         "severity": (["Low", "Medium", "High"][finding.severity.index()]),
         "solution": rule.advice,
         "location": location,

@@ -156,6 +156,7 @@ pub struct ScannedFile {
 pub enum SkipReason {
     Unsupported,
     Encrypted,
+    Damaged,
     Ignored,
     Excluded,
     Duplicate,
@@ -170,18 +171,19 @@ impl SkipReason {
         match self {
             SkipReason::Unsupported => ("unsupported", "unsupported"),
             SkipReason::Encrypted => ("encrypted", "apparently encrypted"),
+            SkipReason::Damaged => ("damaged", "damaged"),
             SkipReason::Ignored => ("ignored", "ignored by git"),
             SkipReason::Excluded => ("excluded", "excluded by the configuration"),
             SkipReason::Duplicate => ("duplicate", "identical to a scanned file"),
-            SkipReason::Link => ("link", "linked, not followed"),
+            SkipReason::Link => ("link", "linked"),
             SkipReason::Special => ("special", "not a regular file"),
-            SkipReason::NotCode => ("not-code", "neither C, C++ nor machine code"),
+            SkipReason::NotCode => ("not-code", "not code"),
         }
     }
 
     /// Whether it may be code that the user expects to have been scanned.
     pub fn hides_code(self) -> bool {
-        matches!(self, SkipReason::Unsupported | SkipReason::Encrypted)
+        matches!(self, SkipReason::Unsupported | SkipReason::Encrypted | SkipReason::Damaged)
     }
 }
 

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use weakspot_ir::{Rule, Severity};
 
 use crate::{
-    FileName, Format, Level, Palette, Position, Report, Reported, Site, Summary, VERSION, write_json,
+    FileName, Format, Level, Palette, Position, Report, Reported, Site, SkipReason, Summary, VERSION,
+    write_json,
 };
 
 pub const FORMAT: Format = Format { name: "sarif", ranked: 0, write };
@@ -120,7 +121,7 @@ fn location(site: &Site) -> Value {
 fn notifications(report: &Report) -> Vec<Value> {
     let notification = |level: &str, id: &str, file: &FileName, text: &str| json!({ "level": level, "descriptor": { "id": id }, "message": message(text), "locations": [file_location(file)] });
     let failures = report.failures.iter().map(|it| notification("error", "failed", &it.file, &it.message));
-    let skipped = report.skipped.iter().map(|it| {
+    let skipped = report.skipped.iter().filter(|it| it.reason != SkipReason::NotCode).map(|it| {
         let level = if it.reason.hides_code() { "warning" } else { "note" };
         notification(level, it.reason.names().0, &it.file, &format!("skipped: {}", it.why()))
     });

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use annotate_snippets::{Annotation, AnnotationKind, Element, Level as Heading, Origin, Renderer, Snippet};
+use annotate_snippets::{
+    Annotation, AnnotationKind, Element, Group, Level as Heading, Origin, Renderer, Snippet,
+};
 use weakspot_ir::{Evidence, Severity};
 
 use crate::{Level, Line, Palette, Position, Reported, Site, printable};
+
+const PLACEHOLDER: &str = "<place>";
 
 /// A site, and the text under it.
 struct Marker<'a> {
@@ -21,14 +25,22 @@ pub fn render(finding: &Reported, palette: Palette) -> String {
         (None, _) => Heading::WARNING,
     };
     let title = heading.primary_title(printable(&finding.headline()).into_owned()).id(finding.rule.name);
-    let mut elements: Vec<Element> = by_file(finding).iter().flat_map(|markers| draw(markers)).collect();
+    let mut body = Group::with_title(title).elements(by_file(finding).iter().map(|markers| draw(markers)));
     let remarks = notes(finding).into_iter().map(|note| (Heading::NOTE, note));
     let advice = (!finding.advice.is_empty()).then(|| (Heading::HELP, finding.advice.clone()));
     for (heading, text) in remarks.chain(advice) {
-        elements.push(heading.message(printable(&text).into_owned()).into());
+        body = body.element(heading.message(printable(&text).into_owned()));
     }
     let renderer = if palette == Palette::Plain { Renderer::plain() } else { Renderer::styled() };
-    renderer.render(&[title.elements(elements)])
+    with_place(&renderer.render(&[body]), &printable(&finding.site.place()))
+}
+
+/// The renderer counts its own line and column, which suit neither an address nor a clipped line.
+fn with_place(rendered: &str, place: &str) -> String {
+    let parts = rendered.split_once('\n').and_then(|(title, rest)| Some((title, rest.split_once('\n')?)));
+    let Some((title, (origin, rest))) = parts else { return rendered.to_owned() };
+    let arrow = origin.split(PLACEHOLDER).next().unwrap_or_default();
+    format!("{title}\n{arrow}{place}\n{rest}")
 }
 
 fn notes(finding: &Reported) -> Vec<String> {
@@ -75,17 +87,21 @@ fn by_file(finding: &Reported) -> Vec<Vec<Marker<'_>>> {
     files
 }
 
-fn draw<'a>(markers: &[Marker<'a>]) -> Vec<Element<'a>> {
+fn draw<'a>(markers: &[Marker<'a>]) -> Element<'a> {
     // Marked lines go in last: a long line is clipped around its mark.
     let neighbours = markers.iter().flat_map(|marker| &marker.site.excerpt);
     let marked = markers.iter().rev().filter_map(|marker| marker.site.marked_line());
     let lines: BTreeMap<u64, &Line> = neighbours.chain(marked).map(|line| (line.number, line)).collect();
-    let first = markers[0].site;
-    let origin = || Origin::path(printable(&first.place()).into_owned()).into();
-    match first.position {
-        _ if first.marked_line().is_none() => vec![origin()],
-        Position::Text { .. } => vec![source(markers, &lines).into()],
-        Position::Machine { .. } => vec![origin(), disassembly(markers, &lines).into()],
+    let Marker { site, kind, .. } = markers[0];
+    let path = if kind == AnnotationKind::Primary {
+        PLACEHOLDER.into()
+    } else {
+        printable(site.file.shown.as_str())
+    };
+    match site.position {
+        _ if site.marked_line().is_none() => Origin::path(path).into(),
+        Position::Text { .. } => source(markers, &lines).path(path).into(),
+        Position::Machine { .. } => disassembly(markers, &lines).path(path).into(),
     }
 }
 
@@ -99,8 +115,7 @@ fn source<'a>(markers: &[Marker<'a>], lines: &BTreeMap<u64, &Line>) -> Snippet<'
         listing.push("", line, markers);
         next = line.number + 1;
     }
-    let path = printable(markers[0].site.file.shown.as_str());
-    Snippet::source(listing.text).line_start(first as usize).path(path).annotations(listing.annotations)
+    Snippet::source(listing.text).line_start(first as usize).annotations(listing.annotations)
 }
 
 fn disassembly<'a>(markers: &[Marker<'a>], lines: &BTreeMap<u64, &Line>) -> Snippet<'a, Annotation<'a>> {

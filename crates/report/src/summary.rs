@@ -48,8 +48,8 @@ impl Summary {
             unchanged: report.unchanged,
             skipped: report.skipped.len(),
             failures: report.failures.len(),
-            severities: tally(severities, ", "),
-            skip_reasons: tally(reasons.into_iter().map(|(reason, number)| (number, reason.names().1)), "; "),
+            severities: tally(severities),
+            skip_reasons: tally(reasons.into_iter().map(|(reason, number)| (number, reason.names().1))),
         }
     }
 
@@ -90,14 +90,14 @@ impl Summary {
             (0, _) => palette.paint(WARY, format_args!("No {noun}s in what could be scanned.")),
             (number, _) => format!("{}: {}.", palette.paint(BAD, count(number, noun)), self.severities),
         };
-        match tally([(self.unchanged, "from before"), (self.suppressed, "suppressed by comments")], ", ") {
+        match tally([(self.unchanged, "from before"), (self.suppressed, "suppressed by comments")]) {
             others if others.is_empty() => found,
             others => format!("{found} Not counted: {others}."),
         }
     }
 }
 
-fn tally(counts: impl IntoIterator<Item = (usize, &'static str)>, separator: &str) -> String {
+fn tally(counts: impl IntoIterator<Item = (usize, &'static str)>) -> String {
     let present = counts.into_iter().filter(|&(number, _)| number > 0);
-    present.map(|(number, what)| format!("{} {what}", grouped(number))).collect::<Vec<_>>().join(separator)
+    present.map(|(number, what)| format!("{} {what}", grouped(number))).collect::<Vec<_>>().join(", ")
 }

@@ -1,0 +1,37 @@
+//! Turns paths and settings into a [`Report`]: it walks, loads, analyses and ranks, on rayon's threads.
+
+mod analysis;
+mod baseline;
+mod build;
+pub mod git;
+mod load;
+mod patterns;
+mod project;
+mod rank;
+mod review;
+mod revision;
+mod settings;
+
+use std::path::PathBuf;
+
+pub use baseline::{Baseline, BaselineError};
+pub use build::{Build, CompileCommand};
+pub use load::{Body, Code, CodeFile, Loaded, Omissions, guarded, load};
+pub use patterns::Patterns;
+pub use project::{Project, folder_of};
+pub use rank::{Order, Ranking};
+pub use revision::{Revision, RevisionError};
+pub use settings::{Progress, RawImage, Settings};
+use weakspot_ir::Rule;
+use weakspot_report::Report;
+
+/// Every rule, in the order that lists show them.
+pub fn rules() -> Vec<&'static Rule> {
+    weakspot_flow::RULES.iter().copied().chain([&weakspot_known::RULE]).collect()
+}
+
+/// Whatever goes wrong with one file costs that file, and is among the report's failures.
+pub fn scan(paths: &[PathBuf], settings: &Settings) -> Report {
+    let ranking = settings.ranking.as_ref();
+    analysis::merge(load(paths, settings, |code| analysis::analyse(code, settings, ranking)), settings)
+}

@@ -1,0 +1,179 @@
+//! Scores every function, and keeps those most worth reading.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use weakspot_ir::{Name, Unit};
+use weakspot_models::{Function, Model, Subject};
+use weakspot_report::{Extent, Failure, Level, Position, RankedFunction, Report, Reported, count};
+use weakspot_source::FunctionText;
+
+use crate::{Body, CodeFile, guarded};
+
+/// The chance that a finding of low, medium or high confidence is taken to be real.
+const CREDENCE: [f32; 3] = [0.3, 0.6, 0.9];
+
+pub struct Ranking {
+    pub order: Order,
+    /// How many functions are wanted, besides those with findings.
+    pub top: usize,
+    /// Each takes the place of the built-in model for what it reads.
+    pub models: Vec<Model>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Risk,
+    /// Risk for each line that there is to read.
+    Payoff,
+}
+
+impl Order {
+    pub(crate) fn compare(self, a: &RankedFunction, b: &RankedFunction) -> Ordering {
+        let worth = |function: &RankedFunction| match self {
+            Order::Risk => function.risk,
+            Order::Payoff => function.risk / function.extent.lines_to_read() as f32,
+        };
+        worth(b).total_cmp(&worth(a)).then_with(|| (&a.file, a.extent).cmp(&(&b.file, b.extent)))
+    }
+}
+
+impl Ranking {
+    fn model(&self, file: &CodeFile) -> Option<&Model> {
+        let subject =
+            if matches!(file.body, Body::Source { .. }) { Subject::Source } else { Subject::Binary };
+        self.models.iter().find(|model| model.subject() == subject).or_else(|| Model::built_in(subject))
+    }
+}
+
+/// What a model reads of one function.
+pub(crate) struct Input<'a> {
+    code: Cow<'a, str>,
+    facts: Vec<(String, u32)>,
+}
+
+impl Input<'_> {
+    fn function(&self) -> Function<'_> {
+        Function { code: &self.code, facts: &self.facts }
+    }
+}
+
+/// The inputs of each function of a file. They are taken before flow analysis uses up its unit.
+pub(crate) fn inputs<'a>(file: &'a CodeFile, unit: &Unit, ranking: &Ranking) -> Vec<Input<'a>> {
+    let Some(_) = unit.functions.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
+    let input = |(index, _)| match &file.body {
+        Body::Source { text, functions, .. } => {
+            let place: &FunctionText = &functions[index];
+            Input { code: text[place.range.clone()].into(), facts: Vec::new() }
+        }
+        Body::Machine(_) => Input { code: "".into(), facts: Vec::new() },
+    };
+    unit.functions.par_iter().enumerate().map(input).collect()
+}
+
+/// A ranked function, and what it takes to explain its score.
+struct Candidate<'a> {
+    function: RankedFunction,
+    input: &'a Input<'a>,
+    model: &'a Model,
+}
+
+/// `report` has the findings and the files of `files`.
+pub(crate) fn rank(files: &[CodeFile], inputs: &[Vec<Input>], ranking: &Ranking, report: &mut Report) {
+    let mut findings = FxHashMap::<Name, Vec<&Reported>>::default();
+    for finding in report.findings.iter().filter(|finding| finding.suppression.is_none()) {
+        findings.entry(finding.site.file.shown).or_default().push(finding);
+    }
+    let in_file = |file: &CodeFile| findings.get(&file.file.shown).map_or(&[][..], Vec::as_slice);
+    let scored = files
+        .par_iter()
+        .zip(inputs)
+        .map(|(file, inputs)| guarded(|| score(file, inputs, in_file(file), ranking)));
+    let mut candidates = Vec::new();
+    for (scored, file) in scored.collect::<Vec<_>>().into_iter().zip(&mut report.files) {
+        match scored {
+            Ok(scored) => {
+                file.risk = scored.iter().map(|it| it.function.risk).fold(0.0, f32::max);
+                candidates.extend(scored);
+            }
+            Err(message) => report.failures.push(Failure { file: file.file.clone(), message }),
+        }
+    }
+    let (flawed, mut others): (Vec<_>, Vec<_>) =
+        candidates.into_iter().partition(|it| it.function.findings > 0);
+    others.par_sort_by(|a, b| ranking.order.compare(&a.function, &b.function));
+    others.truncate(ranking.top);
+    report.functions = others.into_par_iter().map(explain).collect();
+    report.functions.extend(flawed.into_iter().map(|candidate| candidate.function));
+}
+
+fn score<'a>(
+    file: &CodeFile,
+    inputs: &'a [Input],
+    findings: &[&Reported],
+    ranking: &'a Ranking,
+) -> Vec<Candidate<'a>> {
+    let Some(model) = inputs.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
+    let scores = model.score(&inputs.iter().map(Input::function).collect::<Vec<_>>());
+    let candidates =
+        extents(file).into_iter().zip(scores).zip(inputs).map(|(((name, extent), score), input)| {
+            let mut function = RankedFunction {
+                file: file.file.clone(),
+                name,
+                extent,
+                risk: score.risk,
+                model_risk: score.risk,
+                flagged: score.flagged,
+                findings: 0,
+                cwes: score.cwes,
+                likely_cwe: None,
+                reason: String::new(),
+            };
+            weigh_findings(&mut function, findings, model.threshold());
+            Candidate { function, input, model }
+        });
+    candidates.collect()
+}
+
+/// The strongest of the function's findings counts as evidence independent of the model's.
+fn weigh_findings(function: &mut RankedFunction, in_file: &[&Reported], threshold: f32) {
+    let own = in_file.iter().filter(|finding| holds(function.extent, &finding.site.position));
+    let Some(strongest) = own.clone().max_by_key(|it| (it.confidence, it.severity)) else { return };
+    function.findings = own.count();
+    function.risk = 1.0 - (1.0 - function.model_risk) * (1.0 - CREDENCE[strongest.confidence.index()]);
+    function.flagged = function.risk >= threshold;
+    function.likely_cwe = Some(format!("CWE-{}", strongest.cwe));
+    function.reason = format!("{}: {}", count(function.findings, "finding"), strongest.rule.name);
+}
+
+/// An explanation costs as much as a score, so only functions that are shown get one.
+fn explain(Candidate { function, input, model }: Candidate) -> RankedFunction {
+    let explanation = model.explain(&input.function());
+    RankedFunction { reason: explanation.drivers, likely_cwe: explanation.likely_cwe, ..function }
+}
+
+pub(crate) fn extents(file: &CodeFile) -> Vec<(Name, Extent)> {
+    match &file.body {
+        Body::Source { functions, .. } => functions
+            .iter()
+            .map(|it| (it.name, Extent::Lines { first: it.start_line, last: it.end_line }))
+            .collect(),
+        Body::Machine(program) => program
+            .functions()
+            .iter()
+            .map(|it| (it.name, Extent::Bytes { address: it.address, size: it.size }))
+            .collect(),
+    }
+}
+
+fn holds(extent: Extent, position: &Position) -> bool {
+    match (extent, position) {
+        (Extent::Lines { first, last }, Position::Text { line, .. }) => (first..=last).contains(line),
+        (Extent::Bytes { address: start, size }, Position::Machine { address, .. }) => {
+            address.wrapping_sub(start) < size
+        }
+        _ => false,
+    }
+}
