@@ -272,6 +272,9 @@ impl Facts {
         let slack = -self.range(space, sum).low;
         if slack < 0 {
             return Err(Infeasible);
+        } else if slack >= Range::ALL.high / 2 {
+            // The sum may have saturated.
+            return Ok(0);
         }
         let mut changed = 0;
         for (symbol, factor) in sum.terms() {

@@ -7,6 +7,9 @@ use super::value::patterns;
 use super::{Control, Derivation, Machine, Mark, Role, State, Step, Term};
 use crate::rules::Event;
 
+/// The range of a derived symbol on a path that hasn't computed it.
+const UNBOUNDED: Range = Range::new(-(1 << 90), 1 << 90);
+
 /// A constant as the number nearest zero that has its bits, so that adding `0xFFFFFFFF` subtracts 1.
 fn nearest_zero(mut term: Term, ty: Type) -> Term {
     if ty.bits >= 32 && term.sum.symbols().is_empty() {
@@ -193,11 +196,11 @@ impl Machine<'_> {
             };
             let role = Role::Derived { how, left: self.keep(*left), right: self.keep(*right) };
             // Other paths share the symbol, so its bounds belong to each path.
-            let symbol = self.symbol(Range::ALL, role, control, origin.unwrap_or(state.trail));
+            let symbol = self.symbol(UNBOUNDED, role, control, origin.unwrap_or(state.trail));
             self.derived.insert((how, *left, *right), symbol);
             symbol
         });
-        let new_to_path = state.facts.range_of(&self.space, symbol) == Range::ALL;
+        let new_to_path = state.facts.range_of(&self.space, symbol) == UNBOUNDED;
         state.facts.assume_within(&mut self.space, &symbol.into(), range)?;
         if !free && new_to_path {
             state.facts.mark(&self.space, symbol, Marks::GUARDED);

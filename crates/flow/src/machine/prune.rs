@@ -85,7 +85,7 @@ impl Machine<'_> {
             let mut held = u64::from(contents.life == Life::Owned && self.exists(state, *object));
             held += 2 * u64::from(matches!(contents.life, Life::Released(_)));
             for cell in contents.cells.iter().filter(|cell| !cell.loaded) {
-                let place = (2 * cell.offset as u64).wrapping_add(5);
+                let place = hash_of(cell.offset) | 1;
                 held = held.wrapping_add(self.kind_of(state, cell.value).wrapping_mul(place));
             }
             for span in contents.spans.iter().filter(|span| span.fill != Fill::Unknown) {
