@@ -112,8 +112,8 @@ fn cells(function: &RankedFunction) -> [String; 6] {
         Extent::Bytes { address, size } => (format!("{path}:{address:#x}"), count(size as usize, "byte")),
     };
     let why = match &function.likely_cwe {
-        Some(cwe) => format!("{} (likely {cwe})", function.reason),
-        None => function.reason.clone(),
+        Some(cwe) if function.flagged && function.findings == 0 => format!("{} (likely {cwe})", function.reason),
+        _ => function.reason.clone(),
     };
     let verdict = if function.flagged { "flagged" } else { "-" };
     [&format!("{:.2}", function.risk), verdict, &function.name, &place, &size, &why]

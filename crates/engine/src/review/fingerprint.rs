@@ -38,10 +38,10 @@ pub fn of(finding: &Finding, excerpts: &Excerpts) -> Fingerprint {
     Fingerprint { code, context, id: 0 }
 }
 
-/// The rest of the statement, and what precedes it in its function.
+/// The rest of the statement, and what precedes it in its function's body.
 fn of_source(before: &str, from_fault: &str) -> (u64, u64) {
     let statement = tokens(from_fault).take_while(|token| !matches!(token.text, ";" | "{" | "}"));
-    let mut context = stable_words(tokens(before));
+    let mut context = stable_words(tokens(before).skip_while(|token| token.text != "{"));
     context.drain(..context.len().saturating_sub(CONTEXT_TOKENS));
     (hash(stable_words(statement.take(8 * CODE_TOKENS)).into_iter().take(CODE_TOKENS)), hash(context))
 }
@@ -76,9 +76,9 @@ mod tests {
 
     #[test]
     fn formatting_changes_nothing_and_other_code_does() {
-        let original = of_source("if (n) ", "sprintf(b, \"a long text\", n); x();");
+        let original = of_source("f() { if (n) ", "sprintf(b, \"a long text\", n); x();");
         let formatted =
-            of_source("if(n) { // why\n", "sprintf(\n  b,\n  \"a long \"\n  \"text\", n); } y();");
+            of_source("g(){if(n) { // why\n", "sprintf(\n  b,\n  \"a long \"\n  \"text\", n); } y();");
         assert_eq!(original, formatted);
         assert_ne!(original.0, of_source("if (n) ", "sprintf(c, \"a long text\", n);").0);
     }

@@ -76,7 +76,7 @@ function drawRanking() {
     ranked.flagged ? "flagged" : "",
     element("code", ranked.name),
     element("span.path", placeOf(ranked)),
-    [prose(ranked.reason), ranked.likely_cwe && ` (likely ${ranked.likely_cwe})`],
+    [prose(ranked.reason), ranked.flagged && ranked.likely_cwe && ` (likely ${ranked.likely_cwe})`],
   ];
   const empty = element("p.empty", "None of the highest-ranked functions is here; ", element("code", "weakspot rank"), " lists them all.");
   const headings = ["Risk", "Verdict", "Function", "Where", "Why"];
