@@ -1,5 +1,6 @@
 //! The syntax tree. The parser binds local variables; every other name is looked up when it is lowered.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use weakspot_ir::{BinaryOp, Name};
@@ -175,8 +176,8 @@ pub struct Definition {
     pub body: Vec<Stmt>,
     pub span: Span,
     pub closing_brace: Span,
-    /// The index of its body among the file's tokens.
-    pub position: u32,
+    /// The indices of its member initialisers and body among the file's tokens.
+    pub tokens: Range<u32>,
     /// As [`Region::branch`](crate::index::Region::branch).
     pub branch: u32,
 }
@@ -270,7 +271,7 @@ pub enum ExprKind {
     /// GNU's `({ ... })`.
     Block(Vec<Stmt>),
     /// A condition that declares variables, which live on in the statement that it governs.
-    Declaring(Vec<Stmt>),
+    Declaring(Vec<Stmt>, Box<Expr>),
     /// The `default` choice has no type.
     Generic(Box<Expr>, Vec<(Option<TypeRef>, Expr)>),
     New(Box<New>),

@@ -88,7 +88,11 @@ impl<'a> Lowerer<'a> {
         if let Some(result) = self.class_call(path, arguments, span) {
             return Some(result);
         }
-        let candidates = self.candidates(path, Sought::Any);
+        let mut candidates = self.candidates(path, Sought::Any);
+        // C's `getline` has three arguments.
+        candidates.retain(|_| {
+            !(self.file.cpp && path.name == "getline" && (arguments.len() == 2 || path.qualifier.is_some()))
+        });
         let Some(entry) = choose(&candidates) else {
             let intrinsic = self.intrinsic(path, arguments, span);
             return Some(
@@ -205,6 +209,8 @@ impl<'a> Lowerer<'a> {
                 Value { operand: address, ty: self.pointer_to(referent) }
             }
             Some(ty) if ty.is_object() => self.copy_of(term, ty),
+            // In C++, the parameter may be a reference.
+            _ if term.ty.is_object() && self.file.cpp => self.address_value(term),
             _ if term.ty.is_object() => self.copy_of(term, term.ty),
             _ => {
                 let value = self.read(term);

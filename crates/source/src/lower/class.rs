@@ -1,30 +1,24 @@
-//! C++ classes: methods, constructors and destructors.
+//! C++ classes: members, methods and operators.
 
-use weakspot_ir::{BinaryOp, Name, Op, Operand, Terminator};
+use weakspot_ir::{Name, Operand};
 
 use super::Lowerer;
-use super::access::{Site, Term, Value};
+use super::access::{Term, Value};
 use super::call::Callee;
 use super::function::Identity;
 use super::layout::Member;
 use super::lookup::Sought;
-use super::types::{Count, Shape, Ty};
-use crate::syntax::{
-    Declaration, Definition, Expr, Lambda, LocalId, New, Path, Record, Relation, Stmt, Storage,
-};
+use super::types::{Shape, Ty};
+use crate::syntax::{Declaration, Expr, Path, Record, Storage};
 use crate::token::Span;
 
-fn last_part(name: Name) -> &'static str {
+pub fn last_part(name: Name) -> &'static str {
     name.as_str().rsplit("::").next().unwrap_or_default()
 }
 
-fn own_methods<'r>(record: &'r Record, name: &str) -> Vec<&'r Declaration> {
+pub fn own_methods<'r>(record: &'r Record, name: &str) -> Vec<&'r Declaration> {
     let named = record.members.iter().filter(|it| it.name.is_some_and(|own| own == name));
     named.filter(|it| it.signature().is_some()).map(|it| &**it).collect()
-}
-
-fn constructors(record: &Record) -> Vec<&Declaration> {
-    record.full_name.map_or_else(Vec::new, |name| own_methods(record, last_part(name)))
 }
 
 impl<'a> Lowerer<'a> {
@@ -67,7 +61,10 @@ impl<'a> Lowerer<'a> {
 
     /// The member of `*this` that a bare name means.
     pub(super) fn own_field(&mut self, path: &Path) -> Option<(Term<'a>, Member<'a>)> {
-        let this = self.frame.this.filter(|_| path.qualifier.is_none() && path.position != u32::MAX)?;
+        let this = self
+            .frame
+            .this
+            .filter(|_| path.qualifier.is_none() && self.frame.tokens.contains(&path.position))?;
         let object = self.dereference(this, Span::default());
         Some((object, self.member(object.ty.record()?, path.name)?))
     }
@@ -93,7 +90,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `is_dispatched` says that the object may be of a derived class.
-    fn invoke_method(
+    pub(super) fn invoke_method(
         &mut self,
         overloads: &[&'a Declaration],
         this: Value<'a>,
@@ -128,6 +125,9 @@ impl<'a> Lowerer<'a> {
             return None;
         }
         let arguments = self.terms(arguments);
+        if let Some(result) = self.library_method(object, &name, &arguments, span) {
+            return Some(result);
+        }
         let methods = self.methods_of(object.ty, name);
         let this = self.address_value(object);
         if !methods.is_empty() {
@@ -140,8 +140,9 @@ impl<'a> Lowerer<'a> {
             _ => None,
         };
         self.settle_outputs(&arguments);
-        let callee = self.library_callee(&format!("{}::{name}", class.map_or("?", |it| it.as_str())));
-        Some(self.invoke(Callee { this: Some(this), ..callee }, &arguments, span))
+        let name = format!("{}::{name}", class.map_or("?", |it| it.as_str()));
+        let object = self.dereference(this, span);
+        Some(self.opaque_method(&name, object, &arguments, Ty::UNKNOWN, span))
     }
 
     fn methods_of(&mut self, class: Ty<'a>, name: Name) -> Vec<&'a Declaration> {
@@ -184,242 +185,15 @@ impl<'a> Lowerer<'a> {
         span: Span,
     ) -> Option<Term<'a>> {
         (self.file.cpp && left.ty.is_object()).then_some(())?;
+        if let Some(result) = self.library_method(left, name, arguments, span) {
+            return Some(result);
+        }
         let (methods, this) = (self.methods_of(left.ty, name.into()), self.address_value(left));
         if !methods.is_empty() {
             return Some(self.invoke_method(&methods, this, true, arguments, span));
         }
         (name != "operator=").then_some(())?;
         self.settle_outputs(arguments);
-        let callee = self.library_callee(&format!("?::{name}"));
-        Some(self.invoke(Callee { this: Some(this), ..callee }, arguments, span))
-    }
-
-    pub(super) fn has_constructor(&mut self, ty: Ty<'a>) -> bool {
-        self.file.cpp && ty.record().is_some_and(|record| !constructors(record).is_empty())
-    }
-
-    /// Whether a declaration alone leaves it unset.
-    fn is_plain(&mut self, ty: Ty<'a>) -> bool {
-        match *ty.shape {
-            _ if !self.file.cpp => true,
-            Shape::Array(element, _) => self.is_plain(element),
-            Shape::Record(record) => {
-                constructors(record).is_empty()
-                    && record
-                        .members
-                        .iter()
-                        .all(|member| member.initializer.is_none() && !member.attributes.is_virtual)
-                    && self
-                        .layout(record)
-                        .members
-                        .iter()
-                        .all(|member| self.descend(|this| this.is_plain(member.ty)) == Some(true))
-            }
-            _ => !ty.is_object() && !ty.is_unknown(),
-        }
-    }
-
-    /// Starts an object's life from these arguments.
-    pub(super) fn construct(&mut self, target: Term<'a>, arguments: &[Term<'a>], span: Span) {
-        let overloads = target.ty.record().filter(|_| self.file.cpp).map_or_else(Vec::new, constructors);
-        let is_copy = matches!(arguments, [only] if only.ty.is_same(target.ty));
-        match arguments {
-            // A copy is often elided, and then neither constructed nor destroyed.
-            [source] if is_copy || overloads.is_empty() => _ = self.assign(target, *source, span),
-            [] if self.is_plain(target.ty) => {}
-            _ if !overloads.is_empty() => {
-                let this = self.address_value(target);
-                self.invoke_method(&overloads, this, false, arguments, span);
-            }
-            _ => {
-                for &argument in arguments {
-                    let value = self.read(argument);
-                    self.escape(value, span);
-                }
-                self.forget(Term { ty: target.ty.unqualified(), ..target });
-            }
-        }
-    }
-
-    fn destructor(&mut self, ty: Ty<'a>) -> Vec<&'a Declaration> {
-        let name =
-            ty.record().and_then(|record| record.full_name).map(|name| format!("~{}", last_part(name)));
-        ty.record().zip(name).map_or_else(Vec::new, |(record, name)| own_methods(record, &name))
-    }
-
-    pub(super) fn needs_destruction(&mut self, ty: Ty<'a>) -> bool {
-        self.file.cpp && ty.is_aggregate() && (!self.is_plain(ty) || !self.destructor(ty).is_empty())
-    }
-
-    pub(super) fn destroy(&mut self, object: Term<'a>) {
-        let (destructor, this) = (self.destructor(object.ty), self.address_value(object));
-        if !destructor.is_empty() {
-            self.invoke_method(&destructor, this, false, &[], object.span);
-        }
-        // The destructors of its bases and members run too.
-        if destructor.is_empty() || object.ty.record().is_some_and(|record| !record.bases.is_empty()) {
-            self.code.emit(Op::Clobber { address: this.operand }, object.span);
-        }
-    }
-
-    /// A constructor's work before its body.
-    pub(super) fn initialize_members(&mut self, definition: &'a Definition) {
-        let (Some(this), span) = (self.frame.this, definition.declaration.span) else { return };
-        let object = self.dereference(this, span);
-        let record = object
-            .ty
-            .record()
-            .filter(|it| it.full_name.map(last_part) == definition.declaration.name.map(|it| it.as_str()));
-        for member in record.map_or(&[][..], |record| &record.members) {
-            let is_listed = definition.initializers.iter().any(|(path, _)| Some(path.name) == member.name);
-            if let (Some(name), false, None) =
-                (member.name, is_listed || member.storage == Storage::Static, member.signature())
-            {
-                let ty = self.resolve(&member.ty);
-                if member.initializer.is_some() || !self.is_plain(ty) {
-                    let field = self.field(object, name, span);
-                    self.borrowed(span, |this| this.initialize(field, member.initializer.as_deref()));
-                }
-            }
-        }
-        for (path, value) in &definition.initializers {
-            let span = value.span;
-            match self.own_field(path) {
-                Some((object, member)) if let Some(referent) = member.ty.referent() => {
-                    let (field, source) =
-                        (self.member_of(object, member, span), self.term(super::declaration::sole(value)));
-                    let address = Value { operand: self.bind_reference(source, referent), ty: member.ty };
-                    self.write(field, address, span);
-                }
-                None if self.names_type(path) => {
-                    let base = Term { ty: self.named_type(path), span, ..object };
-                    self.initialize(base, Some(value));
-                }
-                _ => {
-                    let field = self.field(object, path.name, span);
-                    self.initialize(field, Some(value));
-                }
-            }
-        }
-    }
-
-    pub(super) fn allocate(&mut self, element: Ty<'a>, count: Option<Value<'a>>, span: Span) -> Value<'a> {
-        let mut size = self.size_value(element, span);
-        if let Some(count) = count {
-            let count = self.convert(count, self.size_type(), span);
-            size = self.arithmetic(BinaryOp::Mul, count, size, span);
-        }
-        let callee = self.library_callee(if count.is_some() { "operator new[]" } else { "operator new" });
-        let pointer = self.invoke_returning(callee, &[size.at(span)], self.pointer_to(element), span);
-        self.read(pointer)
-    }
-
-    pub(super) fn new_expression(&mut self, new: &'a New, span: Span) -> Value<'a> {
-        let (ty, placement) = (self.resolve(&new.ty), self.terms(&new.placement));
-        let count = new.count.as_ref().map(|count| self.value(count));
-        let pointer = match placement.first().filter(|it| !it.ty.is_unknown()) {
-            Some(&place) => Value { ty: self.pointer_to(ty), ..self.read(place) },
-            None => self.allocate(ty, count, span),
-        };
-        let object = self.dereference(pointer, span);
-        let whole = match count.map(|count| count.operand) {
-            Some(Operand::Const(count)) => self.ty(Shape::Array(ty, Count::Known(count as u64))),
-            Some(_) => self.ty(Shape::Array(ty, Count::Missing)),
-            None if let Shape::Opaque(name) = *ty.shape => self.ty(Shape::Incomplete(name)),
-            None => ty,
-        };
-        match &new.initializer {
-            Some(_) if matches!(whole.shape, Shape::Array(_, Count::Missing)) => self.forget(object),
-            initializer => self.initialize(Term { ty: whole, ..object }, initializer.as_ref()),
-        }
-        pointer
-    }
-
-    pub(super) fn delete(&mut self, array: bool, operand: &'a Expr, span: Span) -> Value<'a> {
-        let pointer = self.value(operand);
-        let object = self.dereference(pointer, span);
-        let destructor = self.destructor(object.ty);
-        if !array && !destructor.is_empty() {
-            let (exits, outcome) = (self.exits(), self.nonzero(pointer, span));
-            self.branch_on(outcome, exits, true, span);
-            self.code.resume(Some(exits.then));
-            self.invoke_method(&destructor, pointer, false, &[], span);
-            self.code.enter(exits.otherwise, span);
-        }
-        self.release(pointer, array, span)
-    }
-
-    pub(super) fn release(&mut self, pointer: Value<'a>, array: bool, span: Span) -> Value<'a> {
-        let callee = self.library_callee(if array { "operator delete[]" } else { "operator delete" });
-        let pointer = Value { ty: self.pointer_to(Ty::VOID), ..pointer };
-        self.invoke_returning(callee, &[pointer.at(span)], Ty::VOID, span);
-        Value::VOID
-    }
-
-    /// When a lambda runs is unknown. Its body is put on a path of its own, from here to nowhere.
-    pub(super) fn lambda(&mut self, lambda: &'a Lambda, span: Span) -> Value<'a> {
-        if lambda.by_reference {
-            self.forget_all(&lambda.captured, span);
-        }
-        let exits = self.exits();
-        self.branch_either_way(exits, span);
-        self.code.resume(Some(exits.then));
-        let returns = self.frame.returns.take();
-        for (id, parameter) in &lambda.parameters {
-            let ty = self.parameter_type(parameter);
-            let pointer = self.unknown(self.pointer_to(ty.referent().unwrap_or(ty)), parameter.span);
-            let source = self.dereference(pointer, parameter.span);
-            self.declare_from(*id, parameter, source);
-        }
-        self.block(&lambda.body, span);
-        self.frame.returns = returns;
-        self.code.terminate(Terminator::Stop, span);
-        self.code.resume(Some(exits.otherwise));
-        for &id in lambda.captured.iter().filter(|_| !lambda.by_reference) {
-            if let term @ Term { site: Site::Variable(_), .. } = self.local(id, span) {
-                let value = self.read(term);
-                self.escape(value, span);
-            }
-        }
-        self.unknown(Ty::UNKNOWN, span)
-    }
-
-    /// The first element of a range, and how many there are, where they can be had.
-    fn elements(&mut self, range: Term<'a>) -> Option<(Value<'a>, Value<'a>)> {
-        let Shape::Array(_, count) = *range.ty.shape else { return None };
-        Some((self.read(range), self.count_value(count, range.span)))
-    }
-
-    pub(super) fn for_each(
-        &mut self,
-        id: LocalId,
-        declaration: &'a Declaration,
-        range: &'a Expr,
-        body: &'a Stmt,
-    ) {
-        let (span, range) = (range.span, self.term(range));
-        let elements = self.elements(range);
-        let index = self.code.variable(Some("index".into()), self.machine_type(self.size_type()));
-        let index = Term { site: Site::Variable(index), ty: self.size_type(), span };
-        let at = self.write(index, self.size_constant(0), span);
-        let (head, exits, next) = (self.code.block(), self.exits(), self.code.block());
-        self.code.enter(head, span);
-        let pointer = if let Some((first, count)) = elements {
-            let outcome = self.comparison(Relation::Less, at, count, span);
-            self.branch_on(outcome, exits, true, span);
-            self.code.resume(Some(exits.then));
-            self.offset(first, at, span)
-        } else {
-            self.branch_either_way(exits, span);
-            self.code.resume(Some(exits.then));
-            self.unknown(self.pointer_to(Ty::UNKNOWN), span)
-        };
-        let element = self.dereference(pointer, span);
-        self.declare_from(id, declaration, element);
-        self.loop_body(body, exits.otherwise, next);
-        let following = self.arithmetic(BinaryOp::Add, at, self.size_constant(1), span);
-        self.write(index, following, span);
-        self.code.jump(head, span);
-        self.code.resume(Some(exits.otherwise));
+        Some(self.opaque_method(&format!("?::{name}"), left, arguments, Ty::UNKNOWN, span))
     }
 }

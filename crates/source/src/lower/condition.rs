@@ -36,6 +36,10 @@ impl<'a> Lowerer<'a> {
         right: Value<'a>,
         span: Span,
     ) -> Outcome {
+        if let Some(order) = self.text_order(left.at(span), right.at(span), span) {
+            return self.comparison(relation, order, self.int_constant(0), span);
+        }
+        let (left, right) = (self.tested(left, span), self.tested(right, span));
         if left.ty.is_object() || right.ty.is_object() {
             let result = self.unknown(self.int(), span);
             return self.nonzero(result, span);
@@ -59,6 +63,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn nonzero(&mut self, value: Value<'a>, span: Span) -> Outcome {
+        let value = self.tested(value, span);
         let value = if value.ty.is_object() || matches!(value.ty.shape, Shape::Void) {
             self.unknown(self.int(), span)
         } else {
@@ -146,6 +151,14 @@ impl<'a> Lowerer<'a> {
                 let (left, right) = (self.value(&sides[0]), self.value(&sides[1]));
                 let outcome = self.comparison(*relation, left, right, span);
                 return self.branch_on(outcome, exits, from_macro, span);
+            }
+            ExprKind::Comma(parts) if let Some((last, others)) = parts.split_last() => {
+                others.iter().for_each(|part| self.effect(part));
+                return self.branch_within(last, exits, in_macro);
+            }
+            ExprKind::Declaring(statements, last) => {
+                statements.iter().for_each(|statement| self.statement(statement));
+                return self.branch(last, exits);
             }
             ExprKind::Call(callee, arguments) if is_hint(callee) && !arguments.is_empty() => {
                 return self.branch(without_double_negation(&arguments[0]), exits);

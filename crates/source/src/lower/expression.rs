@@ -113,7 +113,10 @@ impl<'a> Lowerer<'a> {
                 known.unwrap_or_else(|| self.unknown(self.size_type(), span))
             }
             ExprKind::Block(statements) => self.in_scope(span, |this| this.last_value(statements, span)),
-            ExprKind::Declaring(statements) => self.last_value(statements, span),
+            ExprKind::Declaring(statements, last) => {
+                statements.iter().for_each(|statement| self.statement(statement));
+                self.value(last)
+            }
             ExprKind::New(new) => self.new_expression(new, span),
             ExprKind::Delete { array, operand } => self.delete(*array, operand, span),
             ExprKind::Lambda(lambda) => self.lambda(lambda, span),
@@ -202,7 +205,11 @@ impl<'a> Lowerer<'a> {
     fn undeclared(&mut self, name: Name, constant: bool, span: Span) -> Term<'a> {
         let id =
             self.symbols.named(name, 0, || Definition::Data(Data { size: None, initial: None, constant }));
-        Term { site: Site::Memory(Operand::Symbol(id)), ty: Ty::UNKNOWN, span }
+        Term {
+            site: Site::Memory(Operand::Symbol(id)),
+            ty: self.library_object(&name).unwrap_or(Ty::UNKNOWN),
+            span,
+        }
     }
 
     fn cast_expression(&mut self, written: &'a TypeRef, operand: &'a Expr, span: Span) -> Term<'a> {

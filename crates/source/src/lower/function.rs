@@ -32,6 +32,8 @@ pub struct Frame<'a> {
     fresh: FxHashMap<Var, Freshness>,
     pub held_counts: Vec<Var>,
     pub this: Option<Value<'a>>,
+    /// Where the function's own names stand.
+    pub tokens: std::ops::Range<u32>,
     /// `None` in a lambda, whose `return` leads nowhere.
     pub returns: Option<Ty<'a>>,
     pub cleanups: Vec<Cleanup<'a>>,
@@ -77,6 +79,7 @@ impl<'a> Lowerer<'a> {
         self.code.resume(Some(entry));
         let returns = self.resolve(&signature.returns);
         self.frame.returns = Some(returns);
+        self.frame.tokens = definition.tokens.clone();
         let mut parameters = Vec::with_capacity(signature.parameters.len() + 1);
         if let Some(class) = identity.class {
             let var = self.code.variable(Some("this".into()), self.address_type());
@@ -212,7 +215,7 @@ impl<'a> Lowerer<'a> {
             name,
             template_arguments: None,
             within: scope,
-            position: definition.position,
+            position: definition.tokens.start,
         };
         let candidates = self.candidates(&path, super::lookup::Sought::Any);
         let functions = candidates.iter().filter_map(|it| it.declaration());

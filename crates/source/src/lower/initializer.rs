@@ -133,6 +133,7 @@ impl<'a> Lowerer<'a> {
                 let value = self.scalar_initializer(initializer, target.ty);
                 self.write(target, value, target.span);
             }
+            ExprKind::List(items) if self.list_library(target, items, span).is_some() => {}
             ExprKind::List(items) if !self.has_constructor(target.ty) => {
                 self.zero(target);
                 self.fill_braced(target, initializer, items);

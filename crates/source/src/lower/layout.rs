@@ -71,6 +71,7 @@ impl<'a> Lowerer<'a> {
                 return Some(Extent { size, ..element });
             }
             Shape::Record(record) => return self.layout(record).extent,
+            Shape::Library(class) => return self.library_extent(class),
             _ => return None,
         };
         Some(Extent { size: size.into(), alignment: size.min(target.max_alignment).into() })

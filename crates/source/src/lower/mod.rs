@@ -5,6 +5,7 @@ mod access;
 mod builder;
 mod call;
 mod class;
+mod closure;
 mod condition;
 mod convert;
 mod declaration;
@@ -14,6 +15,8 @@ mod image;
 mod initializer;
 mod intrinsic;
 mod layout;
+mod library;
+mod lifetime;
 mod lookup;
 mod operator;
 mod overload;
@@ -109,7 +112,8 @@ impl File<'_> {
             symbols: lowerer.finish_symbols(),
             functions,
         };
-        let unread_lines = self.parsed.unread.iter().map(|span| lines.line(span.start)).collect();
+        let mut unread_lines: Vec<_> = self.parsed.unread.iter().map(|span| lines.line(span.start)).collect();
+        unread_lines.dedup();
         Ok(Lowered { unit, functions: texts, unread_lines })
     }
 }

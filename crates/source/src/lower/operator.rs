@@ -40,7 +40,17 @@ impl<'a> Lowerer<'a> {
         if let Some(result) = self.overloaded(spelling(op, false), left, Some(&sides[1]), span) {
             return result;
         }
-        let (left, right) = (self.read(left), self.value(&sides[1]));
+        let (left, right) = (self.read(left), self.term(&sides[1]));
+        if op == BinaryOp::Add
+            && let Some(sum) = self.concatenation(left.at(span), right, span)
+        {
+            return sum;
+        }
+        // An undeclared object may be a stream that sets the variable.
+        if op == BinaryOp::Shr && self.file.cpp && left.ty.is_unknown() {
+            self.settle_outputs(&[right]);
+        }
+        let right = self.read(right);
         self.arithmetic(op, left, right, span).at(span)
     }
 

@@ -23,6 +23,7 @@ impl<'a> Lowerer<'a> {
             }
             Shape::Integer(_, Flavor::Text) => text.push_str("char"),
             Shape::Bool => text.push_str("bool"),
+            Shape::Library(class) => text.push_str(class.name()),
             Shape::Record(record) => text.push_str(record.full_name.map_or("", |it| it.as_str())),
             Shape::Incomplete(name) | Shape::Opaque(name) => text.push_str(&name),
             _ => text.push_str(&self.machine_type(ty).to_string()),

@@ -6,7 +6,7 @@ use super::Lowerer;
 use super::lookup::Sought;
 use super::types::{Count, Shape, Ty, integer};
 use crate::index::{Entity, Entry, qualify};
-use crate::naming::integer_type;
+use crate::naming::{integer_type, looks_like_type};
 use crate::syntax::{Declaration, Enum, Expr, ExprKind, FloatSize, IntegerSize, Path, TypeExpr};
 
 impl<'a> Lowerer<'a> {
@@ -91,6 +91,7 @@ impl<'a> Lowerer<'a> {
             return ty;
         }
         let declared = self.lookup(path, Sought::Type).map(|entry| self.type_of_entry(entry));
+        let declared = declared.or_else(|| self.library_type(path));
         match (declared, by_width) {
             (Some(ty), _)
                 if !matches!(ty.shape, Shape::Unknown) && !(ty.is_unknown() && by_width.is_some()) =>
@@ -146,7 +147,10 @@ impl<'a> Lowerer<'a> {
     pub(super) fn names_type(&mut self, path: &'a Path) -> bool {
         match self.lookup(path, Sought::Any) {
             Some(entry) => entry.is_type() && self.own_field(path).is_none(),
-            None => crate::naming::looks_like_type(&path.name) && self.own_field(path).is_none(),
+            None => {
+                (looks_like_type(&path.name) || self.library_type(path).is_some())
+                    && self.own_field(path).is_none()
+            }
         }
     }
 

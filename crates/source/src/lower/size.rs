@@ -38,6 +38,7 @@ impl<'a> Lowerer<'a> {
                 return self.arithmetic(BinaryOp::Mul, count, element, span);
             }
             Shape::Incomplete(name) | Shape::Opaque(name) => name,
+            Shape::Library(class) => class.name().into(),
             Shape::Record(record) => record.full_name.unwrap_or_else(|| self.unnamed_record_name(ty)),
             _ => spelling.unwrap_or_else(|| self.fresh_name()),
         };

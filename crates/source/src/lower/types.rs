@@ -3,6 +3,7 @@
 use weakspot_ir::{Kind, Name, Type, Var};
 
 use super::Lowerer;
+use super::library::Class;
 use crate::syntax::{Expr, Record, Signature};
 
 #[derive(Clone, Copy)]
@@ -24,6 +25,7 @@ pub enum Shape<'a> {
     Array(Ty<'a>, Count<'a>),
     Function(&'a Signature),
     Record(&'a Record),
+    Library(Class<'a>),
     /// A struct, union or class whose members aren't known.
     Incomplete(Name),
     /// An undeclared type: it may be a number, a pointer, an array or a struct.
@@ -104,7 +106,7 @@ impl<'a> Ty<'a> {
 
     /// Its value is its address.
     pub fn is_object(self) -> bool {
-        matches!(self.shape, Shape::Record(_) | Shape::Incomplete(_))
+        matches!(self.shape, Shape::Record(_) | Shape::Incomplete(_) | Shape::Library(_))
     }
 
     pub fn is_aggregate(self) -> bool {
@@ -132,6 +134,8 @@ impl<'a> Ty<'a> {
             }
             (Shape::Array(a, Count::Known(m)), Shape::Array(b, Count::Known(n))) => m == n && a.is_same(b),
             (Shape::Record(a), Shape::Record(b)) => std::ptr::eq(a, b),
+            (Shape::Library(Class::Vector(a)), Shape::Library(Class::Vector(b))) => a.is_same(b),
+            (Shape::Library(a), Shape::Library(b)) => a.name() == b.name(),
             (Shape::Incomplete(a) | Shape::Opaque(a), Shape::Incomplete(b) | Shape::Opaque(b)) => a == b,
             _ => std::ptr::addr_eq(self.shape, other.shape) && !self.is_unknown(),
         }

@@ -6,7 +6,7 @@ use super::Lowerer;
 use super::access::{Site, Term};
 use super::call::Callee;
 use crate::index::qualify;
-use crate::naming::{integer_type, is_capitals, is_logger, never_returns};
+use crate::naming::{is_capitals, is_logger, never_returns};
 use crate::syntax::{Expr, ExprKind, LocalId, Operator, Path, UnaryOp};
 use crate::token::Span;
 
@@ -58,11 +58,14 @@ impl<'a> Lowerer<'a> {
         is_statement: bool,
         span: Span,
     ) -> Term<'a> {
-        if self.file.cpp && (integer_type(&path.name).is_some() || self.names_type(path)) {
+        if self.file.cpp && self.names_type(path) {
             let ty = self.named_type(path);
             return self.conversion(ty, arguments, span);
         }
         let terms = self.terms(arguments);
+        if let Some(result) = self.library_function(path, &terms, span) {
+            return result;
+        }
         self.settle_outputs(&terms);
         let name = qualify(path.qualifier.filter(|it| !it.is_empty() && *it != "std"), path.name);
         let never_returns = is_statement && never_returns(&path.name);

@@ -186,6 +186,10 @@ impl Parser<'_> {
                 self.at += 1;
                 return self.nested(Self::unary);
             }
+            (Kind::Word, Keyword::None) if self.is_cast_macro(start) => {
+                self.at += 1;
+                ExprKind::Cast(std::sync::Arc::new(crate::syntax::TypeExpr::Auto), self.operand()?)
+            }
             (_, Keyword::Sizeof) => ExprKind::Sizeof(self.size_operand()?),
             (_, Keyword::Alignof) => ExprKind::Alignof(self.size_operand()?),
             (_, Keyword::New) => self.nested(Self::new_expression)?,

@@ -397,8 +397,8 @@ impl Parser<'_> {
         }
         let is_try = self.keyword() == Keyword::Try && self.kind(self.at + 1) == Kind::OpenBrace;
         self.at += usize::from(!is_try && self.keyword() == Keyword::Try);
+        let first = self.at as u32;
         let initializers = self.member_initializers()?;
-        let position = self.at as u32;
         if self.purpose != Purpose::Scan {
             self.at = self.step_over(self.at);
             return Some(());
@@ -412,7 +412,7 @@ impl Parser<'_> {
             body,
             span,
             closing_brace,
-            position,
+            tokens: first..self.at as u32,
             branch: self.region.branch(),
         };
         self.result.definitions.push(definition);

@@ -50,7 +50,10 @@ impl Parser<'_> {
         star += usize::from(self.kind(star) == Kind::Scope);
         (self.kind(star) == Kind::Star || (self.cpp && self.kind(star) == Kind::Amp))
             && (star == open + 1
-                || self.identifier(open + 1).is_none_or(|it| self.is_type(it) != Some(true))
+                || self
+                    .token(open + 1)
+                    .word()
+                    .is_some_and(|it| is_annotation(&it) || self.token(open + 1).keyword == Keyword::Ignored)
                 || star == open + 3)
             && matches!(self.kind(self.after_group(open)), Kind::OpenParen | Kind::OpenBracket)
     }
@@ -85,7 +88,9 @@ impl Parser<'_> {
             self.is_pointer_declarator(after) && self.kind(self.closer(after) - 1) == Kind::Star;
         if self.kind(end) == Kind::Word {
             // Two words in a row are no expression, unless they are macros among the pieces of a string.
-            return self.is_type(word) != Some(false) && !self.is_string_piece(index);
+            return self.is_type(word) != Some(false)
+                && !self.is_string_piece(index)
+                && !self.is_cast_macro(index);
         }
         if (after > end && ends) || unnamed_pointer {
             return true;
@@ -102,6 +107,19 @@ impl Parser<'_> {
     /// A built-in type such as `byte` may also name a member that this file doesn't declare.
     fn is_member_name(&self, word: weakspot_ir::Name) -> bool {
         self.cpp && self.meaning(word).is_none() && !looks_like_type(&word)
+    }
+
+    /// Whether the word at the index is an unknown macro that casts the operand after it, as `BAD_CAST` does.
+    pub(super) fn is_cast_macro(&self, index: usize) -> bool {
+        let Some(word) = self.identifier(index).filter(|word| is_capitals(word)) else { return false };
+        let is_operand = || self.is_local(index + 1) && self.kind(index + 2) != Kind::String;
+        match self.kind(index + 1) {
+            Kind::Word => {
+                word.ends_with("CAST")
+                    || (self.is_type(word).is_none() && is_operand() && !self.starts_line(index + 1))
+            }
+            kind => word.ends_with("_CAST") && matches!(kind, Kind::String | Kind::Amp | Kind::Star),
+        }
     }
 
     /// Whether the word at the index is a macro that a string literal follows.

@@ -42,7 +42,7 @@ pub struct Parsed {
 pub fn parse(source: &str, tokens: Vec<Token>, view: Option<&View>, purpose: Purpose, cpp: bool) -> Parsed {
     let mut parser = Parser::new(source, tokens, view, purpose, cpp);
     parser.items(parser.tokens.len() - 1);
-    parser.result.definitions.sort_by_key(|definition| definition.position);
+    parser.result.definitions.sort_by_key(|definition| definition.tokens.start);
     parser.result
 }
 

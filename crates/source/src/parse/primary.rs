@@ -42,7 +42,9 @@ impl Parser<'_> {
                 };
                 return self.expect(Kind::CloseParen).map(|()| inner);
             }
-            (Kind::OpenBracket, _) if self.cpp => self.nested(|this| this.scoped(Self::lambda))?,
+            (Kind::OpenBracket | Kind::Caret, _) if self.cpp || token.kind == Kind::Caret => {
+                self.nested(|this| this.scoped(Self::lambda))?
+            }
             (Kind::Directive, _) => {
                 self.at += 1;
                 ExprKind::Unknown
@@ -226,8 +228,9 @@ impl Parser<'_> {
         Some(ExprKind::New(Box::new(New { placement, ty, count, initializer })))
     }
 
+    /// Also Apple's `^(parameters) { ... }`.
     fn lambda(&mut self) -> Option<ExprKind> {
-        let (start, after_captures) = (self.at, self.after_group(self.at));
+        let (start, after_captures) = (self.at, self.step_over(self.at));
         let by_reference = (start..after_captures).any(|index| self.kind(index) == Kind::Amp);
         let mut open = after_captures;
         while self.kind(open) != Kind::OpenBrace {
@@ -237,7 +240,7 @@ impl Parser<'_> {
             open = self.step_over(open);
         }
         let captured =
-            if after_captures > start + 2 { self.locals_in(start..self.closer(open)) } else { Vec::new() };
+            if after_captures != start + 2 { self.locals_in(start..self.closer(open)) } else { Vec::new() };
         self.at = after_captures;
         let parameters = if self.peek() == Kind::OpenParen { self.parameter_list().0 } else { Vec::new() };
         let parameters = parameters.into_iter().map(|it| (self.declare_local(it.name), it)).collect();

@@ -135,7 +135,7 @@ impl Parser<'_> {
         };
         let enclosed = self.in_class || (scope != self.within && self.cpp);
         let entry = Entry { entity, scope, enclosed, region, fingerprint };
-        if self.cpp || !entry.is_tag() {
+        if (self.cpp || !entry.is_tag()) && scope == self.within {
             self.declare(name, if entry.is_type() { Meaning::Type } else { Meaning::Value });
         }
         let entries = self.result.index.entry(name).or_insert_with(|| Vec::with_capacity(1));

@@ -142,6 +142,7 @@ impl Parser<'_> {
             {
                 TypeExpr::Opaque(path.name)
             }
+            None if !has_type && self.cpp => TypeExpr::Auto,
             loser => {
                 discard(loser, &mut attributes);
                 basic.ty()

@@ -133,7 +133,7 @@ impl Parser<'_> {
         self.expect(Kind::Semicolon).map(|()| StmtKind::Expression(expression))
     }
 
-    /// In parentheses. A declaration in it becomes a block expression.
+    /// In parentheses.
     fn condition(&mut self) -> Option<Expr> {
         let start = self.at;
         if self.identifier(start).is_some() {
@@ -167,8 +167,7 @@ impl Parser<'_> {
             let from_macro = if is_test { condition.from_macro } else { self.token(start).from_macro };
             return Some(Expr { from_macro, ..condition });
         }
-        statements.push(Stmt { span: condition.span, kind: StmtKind::Expression(condition) });
-        Some(self.node(ExprKind::Declaring(statements), start, start))
+        Some(self.node(ExprKind::Declaring(statements, Box::new(condition)), start, start))
     }
 
     /// Whether a semicolon stands directly inside the parentheses.

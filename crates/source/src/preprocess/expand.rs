@@ -7,7 +7,9 @@ use weakspot_ir::Name;
 
 use super::macros::Body;
 use super::{MAX_EXPANSION, Preprocessor};
+use crate::keyword::Keyword;
 use crate::lexer::Kind;
+use crate::naming::is_capitals;
 use crate::token::{Span, Token, scan_detached};
 
 /// How deep macros may stand in each other's arguments and bodies.
@@ -70,7 +72,7 @@ impl Preprocessor<'_> {
             let body = definition.body();
             let (arguments, span) = match &body.parameters {
                 None => (Vec::new(), token.span),
-                Some(parameters) if self.paren_follows() => {
+                Some(parameters) if self.paren_follows() && !self.declares_function(name) => {
                     let most = if body.variadic { parameters.len() } else { usize::MAX };
                     self.arguments(most, token.span)?
                 }
@@ -92,11 +94,28 @@ impl Preprocessor<'_> {
             && state.pending.last().or(self.input.get(self.next)).is_some_and(|it| it.kind == Kind::OpenParen)
     }
 
+    /// Whether the name starts the declarator of a function, which another configuration makes a macro.
+    fn declares_function(&self, name: Name) -> bool {
+        if self.depth > 0 || !self.expansion.pending.is_empty() || is_capitals(&name) {
+            return false;
+        }
+        let after_type =
+            self.result.tokens.last().is_some_and(|it| matches!(it.kind, Kind::Word | Kind::Star));
+        let has_parameter = match self.input.get(self.next + 1..self.next + 3) {
+            Some([first, second]) => {
+                first.keyword == Keyword::Void
+                    || (first.kind == Kind::Word && matches!(second.kind, Kind::Word | Kind::Star))
+            }
+            _ => false,
+        };
+        after_type && has_parameter
+    }
+
     /// Kconfig generates `IF_OPTION(code)` and `IF_NOT_OPTION(code)`, so an unbuilt tree lacks them. They are
     /// read in the configuration that `#if ENABLE_OPTION` gets.
     fn unwrap_option_macro(&mut self, name: Name, span: Span) -> bool {
         let Some(option) = name.strip_prefix("IF_").filter(|_| self.paren_follows()) else { return false };
-        if self.stands_for_value() {
+        if !option.contains("FEATURE_") && self.stands_for_value() {
             return false;
         }
         let (option, negated) = option.strip_prefix("NOT_").map_or((option, false), |it| (it, true));
