@@ -33,5 +33,15 @@ pub fn rules() -> Vec<&'static Rule> {
 /// Whatever goes wrong with one file costs that file, and is among the report's failures.
 pub fn scan(paths: &[PathBuf], settings: &Settings) -> Report {
     let ranking = settings.ranking.as_ref();
-    analysis::merge(load(paths, settings, |code| analysis::analyse(code, settings, ranking)), settings)
+    let parts = load(paths, settings, |code| analysis::analyse(code, settings, ranking));
+    Report { subject: subject(paths), ..analysis::merge(parts, settings) }
+}
+
+fn subject(paths: &[PathBuf]) -> String {
+    let first = paths.first().and_then(|path| load::absolute(path).ok()).unwrap_or_default();
+    let name = project::spell(first.file_name().unwrap_or_default().as_ref());
+    match paths.len() {
+        ..=1 => name.to_string(),
+        all => format!("{name} and {} more", all - 1),
+    }
 }

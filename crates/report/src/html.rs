@@ -20,6 +20,7 @@ const SCRIPTS: [&str; 4] = [
 #[derive(Serialize)]
 struct Page<'a> {
     version: &'a str,
+    subject: &'a str,
     summary: Summary,
     closing: Vec<String>,
     findings: Vec<Illustrated<'a>>,
@@ -49,6 +50,7 @@ fn write(report: &Report, _: Palette, out: &mut dyn Write) -> io::Result<()> {
     });
     let page = Page {
         version: VERSION,
+        subject: &report.subject,
         closing: summary.lines(Palette::Plain),
         summary,
         findings: illustrated.collect(),

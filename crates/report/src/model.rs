@@ -9,6 +9,8 @@ use crate::Site;
 
 #[derive(Default)]
 pub struct Report {
+    /// What was scanned, in a few words.
+    pub subject: String,
     /// The rules that were on.
     pub rules: Vec<&'static Rule>,
     /// By file and position, suppressed ones included.

@@ -112,7 +112,9 @@ fn cells(function: &RankedFunction) -> [String; 6] {
         Extent::Bytes { address, size } => (format!("{path}:{address:#x}"), count(size as usize, "byte")),
     };
     let why = match &function.likely_cwe {
-        Some(cwe) if function.flagged && function.findings == 0 => format!("{} (likely {cwe})", function.reason),
+        Some(cwe) if function.flagged && function.findings == 0 => {
+            format!("{} (likely {cwe})", function.reason)
+        }
         _ => function.reason.clone(),
     };
     let verdict = if function.flagged { "flagged" } else { "-" };

@@ -69,7 +69,7 @@ fn notes(finding: &Reported) -> Vec<String> {
 /// The markers of each file, starting with the fault's. Steps are numbered unless they read downwards.
 fn by_file(finding: &Reported) -> Vec<Vec<Marker<'_>>> {
     let reads_downwards = finding.sites().all(|site| site.file == finding.site.file)
-        && finding.sites().is_sorted_by_key(|site| &site.position);
+        && finding.sites().is_sorted_by_key(|site| site.marked_line().map(|line| line.number));
     let mut files: Vec<Vec<Marker>> = Vec::new();
     let fault = (finding.path.len(), &finding.site);
     for (index, site) in [fault].into_iter().chain(finding.path.iter().enumerate()) {

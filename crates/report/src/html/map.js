@@ -1,32 +1,48 @@
-// The map: a treemap of one folder's entries, which a click enters.
+// The map: a treemap of the files and folders in the scope, which a click narrows.
 
-const MOST_TILES = 150;
+// Folders are shown by their contents while that takes no more tiles than this.
+const COMFORTABLE_TILES = 60;
+const MOST_TILES = 200;
 
+// A folder's path ends in a slash.
 const isWithin = (path, scope) => path === scope || (/(^|\/)$/.test(scope) && path.startsWith(scope));
+const stepsOf = (path) => path.match(/[^/]*\/|[^/]+/g) ?? [];
 
-// The files and folders directly in `scope`, the largest first. A folder's path ends in a slash.
-function entriesOf(scope, files, findings) {
+// What lies `depth` steps down, the largest first.
+function entriesAt(depth, files, findings) {
   const entries = new Map();
   const entryOf = (path) => {
-    const own = path.slice(0, path.indexOf("/", scope.length) + 1 || undefined);
+    const own = stepsOf(path).slice(0, depth).join("");
     if (!entries.has(own)) entries.set(own, { path: own, size: 0, risk: 0, findings: 0, worst: LEVELS.length });
     return entries.get(own);
   };
-  for (const [path, size, risk] of files.filter(([path]) => isWithin(path, scope))) {
+  for (const [path, size, risk] of files) {
     const entry = entryOf(path);
     entry.size += Math.max(size, 1);
     entry.risk = Math.max(entry.risk, risk);
   }
-  for (const finding of findings.filter(({ path }) => isWithin(path, scope))) {
+  for (const finding of findings) {
     const entry = entryOf(finding.path);
     entry.findings += 1;
     entry.worst = Math.min(entry.worst, LEVELS.indexOf(finding.severity));
   }
   const kept = [...entries.values()].sort((a, b) => b.findings - a.findings || b.size - a.size).slice(0, MOST_TILES);
   // A small file with a finding must still be seen.
-  const least = kept.reduce((sum, entry) => sum + entry.size, 0) / 200;
+  const least = kept.reduce((sum, entry) => sum + entry.size, 0) / 100;
   for (const entry of kept) entry.weight = Math.max(entry.size, entry.findings ? least : 0);
   return kept.sort((a, b) => b.weight - a.weight);
+}
+
+// The entries to draw, and how many steps all their paths share.
+function chooseEntries(files, findings) {
+  let [entries, shared] = [entriesAt(1, files, findings), 0];
+  for (let depth = 2; entries.some(({ path }) => path.endsWith("/")); depth++) {
+    const deeper = entriesAt(depth, files, findings);
+    if (entries.length === 1) shared = depth - 1;
+    else if (deeper.length > COMFORTABLE_TILES) break;
+    entries = deeper;
+  }
+  return [entries, shared];
 }
 
 // Halves the entries by weight, and the box across its longer side, until each entry has a box.
@@ -45,17 +61,13 @@ function layOut(entries, box) {
 }
 
 function drawMap(scope, files, findings, enter) {
-  let entries = entriesOf(scope, files, findings);
-  while (entries.length === 1 && entries[0].path.endsWith("/")) {
-    scope = entries[0].path;
-    entries = entriesOf(scope, files, findings);
-  }
+  const [entries, shared] = chooseEntries(files.filter(([path]) => isWithin(path, scope)), findings);
   const map = byId("map");
   map.style.height = Math.min(300, 70 + 16 * entries.length) + "px";
   const whole = { left: 0, top: 0, width: map.clientWidth, height: map.clientHeight };
   const most = Math.max(1, ...entries.map((entry) => entry.findings));
   const tiles = layOut(entries, whole).map(({ entry, left, top, width, height }) => {
-    const name = entry.path.match(/[^/]*\/?$/)[0];
+    const name = stepsOf(entry.path).slice(width > 150 ? shared : -1).join("");
     const verdict = entry.findings ? count(entry.findings, "finding") : `risk ${entry.risk.toFixed(2)}`;
     const label = width > 40 && height > 22 && [element("b", name), height > 38 && element("span", verdict)];
     const tile = button(entry.findings ? ".tile.flawed." + LEVELS[entry.worst] : ".tile", () => enter(entry.path), label);
@@ -67,7 +79,7 @@ function drawMap(scope, files, findings, enter) {
   });
   map.replaceChildren(...tiles);
 
-  const steps = scope.match(/[^/]*\/|[^/]+/g) ?? [];
+  const steps = stepsOf(scope);
   const links = steps.map((step, index) => button(".link", () => enter(steps.slice(0, index + 1).join("")), step));
   byId("trail").replaceChildren(element("span.path", scope && [button(".link", () => enter(""), "all"), " › ", links]));
 }

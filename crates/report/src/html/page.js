@@ -91,16 +91,17 @@ function drawOmissions() {
 }
 
 function draw() {
-  const chosen = findings.filter(isChosen);
+  const chosen = findings.filter((finding) => isWithin(finding.path, scope) && isChosen(finding));
   drawMap(scope, report.files, chosen, (path) => {
     scope = path;
     draw();
   });
-  drawFindings(chosen.filter(({ path }) => isWithin(path, scope)));
+  drawFindings(chosen);
   drawRanking();
 }
 
-byId("version").textContent = report.version;
+document.title = `weakspot: ${report.subject}`;
+byId("subject").append(report.subject, element("span", `scanned by weakspot ${report.version}`));
 byId("risk").hidden = report.files.length < 2;
 for (const [name, counts] of ["rule", "severity", "confidence"].map((name) => [name, Map.groupBy(findings, (it) => it[name])])) {
   const values = name === "rule" ? [...counts.keys()].sort() : LEVELS.filter((level) => counts.has(level));

@@ -1,0 +1,15 @@
+//! Runs the built program as a user would.
+
+mod baseline;
+mod cases;
+mod configuration;
+mod hostile;
+mod images;
+mod invariance;
+mod ranking;
+mod readers;
+mod reports;
+mod since;
+mod support;
+mod suppressions;
+mod walking;

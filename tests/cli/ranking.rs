@@ -1,0 +1,36 @@
+use crate::support::{CLEAN, EXAMPLE, Tree, flawed, items};
+
+#[test]
+fn every_function_is_listed_in_the_order_asked_for() {
+    let tree = Tree::new(&[]);
+    for order in ["risk", "payoff"] {
+        let run = tree.run_on(EXAMPLE, &format!("rank --format json --order {order}"));
+        let worth = |function: &serde_json::Value| {
+            let number = |field: &str| function[field].as_f64().unwrap() as f32;
+            number("risk")
+                / if order == "risk" { 1.0 } else { number("end_line") - number("start_line") + 1.0 }
+        };
+        let worths: Vec<_> = items(&run.json()["functions"]).iter().map(worth).collect();
+        assert_eq!((run.status, worths.len()), (0, 6));
+        assert!(worths.is_sorted_by(|a, b| a >= b), "{order}: {worths:?}");
+    }
+    assert_eq!(tree.run_on(EXAMPLE, "rank --format csv --top 2").stdout.lines().count(), 3);
+}
+
+#[test]
+fn a_finding_raises_the_risk_and_leaves_the_models_score_alone() {
+    let tree = Tree::new(&[("a.c", &format!("{CLEAN}{}", flawed("ping"))), ("alone.txt", "")]);
+    let first = tree.run("rank --format json").json()["functions"][0].clone();
+    assert!(first["name"] == "ping" && first["flagged"] == true && first["findings"] == 1, "{first}");
+
+    tree.write("a.c", flawed("ping"));
+    let alone = tree.run("rank --format json --ignore command-injection").json()["functions"][0].clone();
+    assert_eq!(alone["risk"], first["model_risk"]);
+    assert!(first["risk"].as_f64() > first["model_risk"].as_f64());
+}
+
+#[test]
+fn functions_to_read_next_are_not_findings() {
+    let run = Tree::new(&[("a.c", CLEAN)]).run("scan");
+    assert!(run.status == 0 && run.stdout.contains("Read next") && run.stdout.contains("twice"), "{run:?}");
+}
