@@ -95,7 +95,7 @@ pub(crate) fn scale_to_budget(chances: &mut [f32], budget: f32) {
     if budget >= chances.len() as f32 {
         return chances.fill(1.0);
     }
-    for _ in 0..20 {
+    for round in 0..20 {
         let total: f64 = chances.iter().map(|&chance| f64::from(chance)).sum();
         let certain = chances.iter().filter(|&&chance| chance == 1.0).count() as f64;
         let (open, left) = if total > f64::from(budget) {
@@ -105,7 +105,7 @@ pub(crate) fn scale_to_budget(chances: &mut [f32], budget: f32) {
         };
         let factor = (left / open) as f32;
         chances.iter_mut().for_each(|chance| *chance = (*chance * factor).min(1.0));
-        if (factor - 1.0).abs() < 1e-5 {
+        if round > 0 && (factor - 1.0).abs() < 1e-5 {
             break;
         }
     }

@@ -12,7 +12,11 @@ pub struct Parameter {
 }
 
 /// Every kind has this parameter; one that lists it has a default of its own.
-pub const BALANCE: Parameter = Parameter { name: "balance", default: "0.5", help: "how far classes are evened out, from 0 (not) to 1 (fully)" };
+pub const BALANCE: Parameter = Parameter {
+    name: "balance",
+    default: "0.5",
+    help: "how far classes are evened out, from 0 (not) to 1 (fully)",
+};
 
 /// A value for each parameter.
 #[derive(Clone, Debug)]

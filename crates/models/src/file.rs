@@ -68,8 +68,10 @@ impl Model {
         let rest = bytes.strip_prefix(MAGIC).ok_or(Error::NotAModel)?;
         let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("cut short"))?;
         let (checksum, body) = rest.split_first_chunk().ok_or_else(|| damaged("cut short"))?;
-        if u32::from_le_bytes(*version) > VERSION {
-            return Err(Error::TooNew(u32::from_le_bytes(*version)));
+        match u32::from_le_bytes(*version) {
+            VERSION => {}
+            0 => return Err(damaged("its format version is 0")),
+            later => return Err(Error::TooNew(later)),
         }
         if u64::from_le_bytes(*checksum) != xxh3_64(body) {
             return Err(damaged("its checksum is wrong"));

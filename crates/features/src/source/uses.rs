@@ -83,7 +83,7 @@ pub(crate) fn uses(outline: &Outline, description: &mut Description) {
     let mut counts = [[[0; 2]; Origin::VARIANTS.len()]; Use::VARIANTS.len()];
     let mut pending: Option<Pending> = None;
     for [before, leaf, after] in outline.leaves.array_windows() {
-        if let Some(done) = pending.take_if(|pending| leaf.depth <= pending.depth) {
+        if let Some(done) = pending.take_if(|pending| leaf.depth <= pending.depth && leaf.text != "=") {
             values[done.target] = Value { origin: done.origin, tested: false };
         }
         let Some(place) =

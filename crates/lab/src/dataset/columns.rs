@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::Row;
+use super::{Row, Subject};
 
 /// Column names that the user gave; the usual ones are recognised without them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,8 +101,7 @@ impl Columns {
             family: take(fields, &self.family, &["family"])?.and_then(text),
             subject: take(fields, &None, &["subject"])?
                 .and_then(text)
-                .and_then(|name| name.parse().ok())
-                .unwrap_or_default(),
+                .map_or(Ok(Subject::Source), subject)?,
             facts: take(fields, &None, &["facts"])?.map_or(Ok(Vec::new()), facts)?,
             other: BTreeMap::new(),
         };
@@ -130,13 +129,9 @@ impl Columns {
 
     fn cwes(&self, fields: &mut Fields) -> Result<Vec<String>> {
         // VDISC's CSV files call the column `type`, which elsewhere holds other things.
-        let in_type = || {
-            fields
-                .get("type")
-                .filter(|value| value.as_str().is_some_and(|text| text.starts_with("CWE")))
-                .cloned()
-        };
-        let fallback = in_type();
+        let in_type = find(fields.keys(), &None, &["type"]).map(|name| &fields[name]);
+        let fallback =
+            in_type.filter(|value| value.as_str().is_some_and(|text| text.contains("CWE"))).cloned();
         let listed = take(fields, &self.cwe, CWE)?.or(fallback).and_then(text).unwrap_or_default();
         let listed = listed.to_ascii_uppercase().replace("CWE ", "CWE-");
         Ok(listed.split([',', ';', ' ', '|', '[', ']', '\'', '"']).filter_map(cwe_name).collect())
@@ -200,6 +195,10 @@ fn source(value: Value) -> Result<Option<String>> {
         Value::String(code) => Ok(Some(code)),
         other => Err(anyhow!("its code is {:.40}, not text", other.to_string())),
     }
+}
+
+fn subject(name: String) -> Result<Subject> {
+    name.parse().map_err(|_| anyhow!("its subject is `{name:.40}`, not source, binary or slice"))
 }
 
 /// In a CSV file the object is a cell of JSON.

@@ -5,8 +5,6 @@ mod heads;
 mod recipe;
 mod selection;
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 use corpus::Corpus;
 use heads::Fitter;
@@ -16,6 +14,9 @@ use weakspot_learn::Shape;
 use weakspot_models::{Header, Model, Origin};
 
 use crate::{Progress, dataset::Data, examples::Encoder};
+
+/// The forest of adaptive sampling's first round: cheap, and with scores that spread over the whole range.
+const PILOT: [(&str, &str); 4] = [("trees", "24"), ("candidates", "16"), ("leaf", "8"), ("balance", "1")];
 
 /// Trains a model. Without `valid`, a tenth of the rows is held out to choose the threshold.
 pub fn train(data: &Data, valid: Option<&Data>, recipe: &Recipe, progress: Progress) -> Result<Model> {
@@ -31,9 +32,10 @@ pub fn train(data: &Data, valid: Option<&Data>, recipe: &Recipe, progress: Progr
         && recipe.ratio < 1.0
         && recipe.imbalance != Imbalance::Undersample
     {
+        pool = pool.shortlist(recipe);
         prefer_mistakes(&mut pool, data, recipe)?;
     }
-    let (selection, available) = (pool.draw(recipe, checked.balance), pool.candidates.len());
+    let (selection, available) = (pool.draw(recipe, checked.balance), pool.size);
     drop(pool);
     let valid = (valid.unwrap_or(data), &held_out.unwrap_or(Selection::All));
     let mut model = fit(data, &selection, Some(valid), recipe, &checked, progress)?;
@@ -45,7 +47,7 @@ pub fn train(data: &Data, valid: Option<&Data>, recipe: &Recipe, progress: Progr
 fn prefer_mistakes(pool: &mut Pool, data: &Data, recipe: &Recipe) -> Result<()> {
     let pilot = Recipe {
         inputs: recipe.inputs.clone(),
-        parameters: BTreeMap::from([("trees".into(), "32".into()), ("balance".into(), "1".into())]),
+        parameters: PILOT.map(|(name, value)| (name.into(), value.into())).into(),
         ratio: recipe.ratio,
         seed: !recipe.seed,
         ..Recipe::new("forest")
@@ -61,7 +63,9 @@ fn prefer_mistakes(pool: &mut Pool, data: &Data, recipe: &Recipe) -> Result<()> 
         encoder.append(rows, &mut examples)?;
         for (score, row) in model.heads[0].classifier.score(&examples.inputs).into_iter().zip(&mut candidates)
         {
-            row.priority = 0.05 + (f32::from(row.flawed) - score).abs();
+            let error = (f32::from(row.flawed) - score).abs();
+            // A flawed row that looks clean is often mislabelled, so it is preferred only mildly.
+            row.priority *= if row.flawed { 2.0 + error } else { 0.02 + error * error };
         }
         Ok(())
     })

@@ -9,7 +9,8 @@ use weakspot_features::{Input, Subject, Vocabulary};
 use weakspot_learn::{BALANCE, Kind, Parameter, Settings, Shape, ThresholdRule};
 use weakspot_models::Reading;
 
-const VOCABULARY: Parameter = Parameter { name: "vocabulary", default: "4000", help: "most words that the model knows" };
+const VOCABULARY: Parameter =
+    Parameter { name: "vocabulary", default: "4000", help: "most words that the model knows" };
 const MAX_STEPS: Parameter = Parameter { name: "max-steps", default: "400", help: "where a sequence is cut" };
 
 #[derive(

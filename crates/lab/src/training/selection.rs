@@ -12,7 +12,9 @@ const HELD_OUT: f64 = 0.1;
 /// With a small sample, no more are held out than this.
 const ENOUGH_TO_VALIDATE: usize = 3000;
 /// The most of a sample that the rarer class takes.
-const RARE_SHARE: f32 = 0.5;
+const RARE_SHARE: f32 = 0.35;
+/// Adaptive sampling looks at this many rows for each that it keeps.
+const SHORTLIST: usize = 8;
 
 /// Some of a data set's rows, by their places in it.
 #[derive(Clone)]
@@ -48,8 +50,11 @@ impl Selection {
 /// The rows that a sample may be drawn from.
 #[derive(Default)]
 pub struct Pool {
-    places: Vec<u32>,
+    /// Each one's place in the data, and how many rows it stands for.
+    rows: Vec<Pick>,
     pub candidates: Vec<Candidate>,
+    /// How many rows they stand for together.
+    pub size: usize,
 }
 
 impl Pool {
@@ -67,29 +72,41 @@ impl Pool {
             }
             Ok(())
         })?;
-        if !hold_out {
-            return Ok((Self { places: (0..candidates.len() as u32).collect(), candidates }, None));
-        }
-        let labels: Vec<_> = candidates.iter().map(|row| row.flawed).collect();
-        let parts = assign(&links.groups(), &labels, &[1.0 - HELD_OUT, HELD_OUT], recipe.seed);
+        let parts = if hold_out {
+            let labels: Vec<_> = candidates.iter().map(|row| row.flawed).collect();
+            assign(&links.groups(), &labels, &[1.0 - HELD_OUT, HELD_OUT], recipe.seed)
+        } else {
+            vec![0; candidates.len()]
+        };
         let mut pools = [Self::default(), Self::default()];
-        for ((place, candidate), part) in (0..).zip(candidates).zip(parts) {
-            pools[usize::from(part)].places.push(place);
-            pools[usize::from(part)].candidates.push(candidate);
+        for ((row, candidate), part) in candidates.into_iter().enumerate().zip(parts) {
+            let pool = &mut pools[usize::from(part)];
+            pool.rows.push(Pick { row, weight: 1.0 });
+            pool.candidates.push(candidate);
+            pool.size += 1;
         }
         let [pool, held] = pools;
         let budget = held.budget(recipe.ratio).max(ENOUGH_TO_VALIDATE).min(held.candidates.len());
-        let valid = held.selection(sampling::uniform(&held.candidates, budget, recipe.seed));
-        Ok((pool, Some(valid)))
+        let valid = Selection::Picked(held.resolve(sampling::uniform(&held.candidates, budget, recipe.seed)));
+        Ok((pool, hold_out.then_some(valid)))
     }
 
     fn budget(&self, ratio: f64) -> usize {
-        (ratio * self.candidates.len() as f64).round() as usize
+        (ratio * self.size as f64).round() as usize
     }
 
     /// Every row of the pool.
     pub fn all(&self) -> Selection {
-        self.selection((0..self.places.len()).map(|row| Pick { row, weight: 1.0 }).collect())
+        Selection::Picked(self.rows.clone())
+    }
+
+    /// A smaller pool that is worth scoring for a sample of this ratio.
+    pub fn shortlist(&self, recipe: &Recipe) -> Self {
+        let budget = self.size.min(SHORTLIST * self.budget(recipe.ratio));
+        let picks =
+            sampling::stratified(&self.candidates, budget, RARE_SHARE, recipe.seed.rotate_left(32) ^ 1);
+        let candidate = |pick: &Pick| Candidate { priority: pick.weight, ..self.candidates[pick.row] };
+        Self { candidates: picks.iter().map(candidate).collect(), rows: self.resolve(picks), size: self.size }
     }
 
     /// The recipe's sample. Undersampling evens the classes out by `balance`, and lets every row count alike.
@@ -104,12 +121,13 @@ impl Pool {
         } else {
             sampling::stratified(candidates, budget, RARE_SHARE, recipe.seed)
         };
-        self.selection(picks)
+        Selection::Picked(self.resolve(picks))
     }
 
-    fn selection(&self, picks: Vec<Pick>) -> Selection {
-        Selection::Picked(
-            picks.into_iter().map(|pick| Pick { row: self.places[pick.row] as usize, ..pick }).collect(),
-        )
+    /// From picks among the candidates to picks among the data's rows.
+    fn resolve(&self, picks: Vec<Pick>) -> Vec<Pick> {
+        let resolve =
+            |pick: Pick| Pick { weight: pick.weight * self.rows[pick.row].weight, ..self.rows[pick.row] };
+        picks.into_iter().map(resolve).collect()
     }
 }

@@ -1,0 +1,5 @@
+//! The classifiers, metrics and sampling, through the crate's interface.
+
+mod classifiers;
+mod metrics;
+mod sampling;

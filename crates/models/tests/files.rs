@@ -1,0 +1,72 @@
+//! Model files, and the built-in source model.
+
+use weakspot_models::{Error, Function, Model, Subject};
+
+/// Written by the first release, from functions whose flaw is `strcpy` or a use after `free`.
+const VERSION_1: [(&str, &[u8]); 5] = [
+    ("forest", include_bytes!("data/forest-1.model")),
+    ("boost", include_bytes!("data/boost-1.model")),
+    ("knn", include_bytes!("data/knn-1.model")),
+    ("logistic", include_bytes!("data/logistic-1.model")),
+    ("cnn", include_bytes!("data/cnn-1.model")),
+];
+
+fn function(code: &str) -> Function<'_> {
+    Function { code, facts: &[] }
+}
+
+#[test]
+fn version_1_files_open_and_give_their_verdicts() {
+    let flawed = function("void f(char *to, char *from) { step1(to); strcpy(to, from); }");
+    let clean = function("void f(char *to, char *from) { step1(to); strlcpy(to, from, 8); }");
+    for (kind, bytes) in VERSION_1 {
+        let model = Model::from_bytes(bytes).unwrap();
+        let verdicts: Vec<_> = model.score(&[flawed, clean]).iter().map(|score| score.flagged).collect();
+        assert_eq!((model.heads[0].kind.name, verdicts), (kind, vec![true, false]));
+    }
+}
+
+#[test]
+fn every_cut_and_every_changed_byte_is_refused() {
+    let bytes = VERSION_1[0].1;
+    for place in 0..bytes.len() {
+        assert!(Model::from_bytes(&bytes[..place]).is_err());
+        let mut changed = bytes.to_vec();
+        changed[place] ^= 1;
+        assert!(Model::from_bytes(&changed).is_err(), "byte {place}");
+    }
+}
+
+#[test]
+fn a_refusal_says_which_kind_of_wrong_file_it_is() {
+    let mut later = VERSION_1[0].1.to_vec();
+    later[8] = 9;
+    assert!(matches!(Model::from_bytes(&later), Err(Error::TooNew(9))));
+    assert!(matches!(Model::from_bytes(&VERSION_1[0].1[..100]), Err(Error::Damaged(_))));
+    let error = Model::open("Cargo.toml".as_ref()).err().unwrap();
+    assert_eq!(error.to_string(), "cannot open the model Cargo.toml: it is not a weakspot model");
+}
+
+#[test]
+fn the_built_in_model_ranks_a_parser_above_a_getter_and_says_why() {
+    let model = Model::built_in(Subject::Source).unwrap();
+    let getter = function("static int level(const struct lamp *lamp) { return lamp->level; }");
+    let parser = function(
+        "int parse_options(const unsigned char *buf, int len, struct lease *out) {
+            char name[32]; int i = 0;
+            while (i < len) {
+                int size = buf[i + 1];
+                if (buf[i] == 12) memcpy(name, buf + i + 2, size);
+                out->data = malloc(size * 4);
+                i += size + 2;
+            }
+            strcpy(out->name, name);
+            return i;
+        }",
+    );
+    let scores = model.score(&[parser, getter]);
+    assert!(scores[0].risk > 5.0 * scores[1].risk && !scores[1].flagged, "{scores:?}");
+    assert_eq!(scores[..1], model.score(&[parser]));
+    let explanation = model.explain(&parser);
+    assert!(!explanation.drivers.is_empty() && explanation.likely_cwe.is_some());
+}
