@@ -1,5 +1,6 @@
 //! The `weakspot` command: arguments, configuration, progress and exit status.
 
+mod known;
 mod learning;
 mod manual;
 mod output;
@@ -35,6 +36,11 @@ enum Command {
     Explain(scanning::explain::Args),
     #[command(flatten)]
     Learning(Box<learning::Command>),
+    /// List the functions most like a given one
+    Similar(known::similar::Args),
+    /// Work with databases of known flaws
+    #[command(subcommand)]
+    Known(known::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
@@ -74,6 +80,8 @@ fn run(cli: Cli) -> Result<Status> {
         Command::Rank(args) => return scanning::rank::run(args),
         Command::Explain(args) => scanning::explain::run(args)?,
         Command::Learning(command) => command.run()?,
+        Command::Similar(args) => return known::similar::run(args),
+        Command::Known(command) => known::run(command)?,
         Command::Completions { shell } => manual::completions(shell)?,
         Command::Man => manual::page()?,
     }

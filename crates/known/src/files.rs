@@ -1,9 +1,11 @@
-//! Pairs the functions of a file before a fix with those after it.
+//! Pairs functions before a fix with those after it.
 
 use std::collections::BTreeMap;
 
 use weakspot_ir::Name;
 use weakspot_source::{Error, Headers, Options, lower};
+
+use crate::body::Body;
 
 /// The text of each function that differs, before and after.
 pub fn changed_functions<'a>(
@@ -25,6 +27,11 @@ pub fn changed_functions<'a>(
         }
     }
     Ok(changed)
+}
+
+/// The name of the one function in `text`.
+pub fn function_name(text: &str) -> Option<&str> {
+    Some(Body::read(text)?.name)
 }
 
 fn functions<'a>(path: &str, text: &'a str) -> Result<BTreeMap<Name, Vec<&'a str>>, Error> {

@@ -23,5 +23,5 @@ mod word;
 pub use builder::{Builder, Built, Fix};
 pub use database::{Database, Error};
 pub use derive::LeftOut;
-pub use files::changed_functions;
+pub use files::{changed_functions, function_name};
 pub use rule::{RULE, check};
