@@ -24,7 +24,12 @@ impl FileKind {
 }
 
 /// Reads UTF-8, or UTF-16 after a byte-order mark. A byte of another encoding becomes U+FFFD, which counts
-/// as one byte in a string literal.
+/// as one byte in a string literal. A lone carriage return ends a line, as it does for a compiler.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let is_lone = |at: usize| text.as_bytes().get(at + 1) != Some(&b'\n');
+    if memchr::memchr_iter(b'\r', text.as_bytes()).any(is_lone) {
+        return text.replace("\r\n", "\n").replace('\r', "\n").into();
+    }
+    text
 }

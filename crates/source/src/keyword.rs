@@ -80,7 +80,7 @@ impl Keyword {
             "alignas" | "_Alignas" => Alignas,
             "alignof" | "_Alignof" | "__alignof" | "__alignof__" => Alignof,
             "asm" | "__asm" | "__asm__" | "_asm" => Asm,
-            "__attribute__" | "__attribute" | "__declspec" | "_Pragma" | "__pragma" => Attribute,
+            "__attribute__" | "__attribute" | "__declspec" | "_Pragma" | "__pragma" | "__at" => Attribute,
             "auto" | "__auto_type" => Auto,
             "_Bool" => Bool,
             "break" => Break,

@@ -17,6 +17,7 @@ mod literal;
 mod lower;
 mod naming;
 mod options;
+mod outline;
 mod parse;
 mod preprocess;
 mod syntax;
@@ -28,11 +29,15 @@ pub use file::{FileKind, decode};
 pub use headers::Headers;
 use lines::Lines;
 pub use options::{Options, Target};
-use preprocess::{Preprocessor, Purpose};
+pub use outline::{Node, Outline};
+use preprocess::{Preprocessed, Preprocessor, Purpose};
 use weakspot_ir::{Name, Unit};
 
 /// The most text that is read from one file.
 pub const MAX_FILE_BYTES: usize = 64 << 20;
+
+/// The stack that a thread needs for the most deeply nested code that is read.
+pub const STACK_BYTES: usize = 8 << 20;
 
 /// One file, ready for analysis.
 #[derive(Clone, Debug)]
@@ -73,15 +78,41 @@ pub enum Error {
 
 /// Reads one file, or one bare function. The path's extension and the content decide between C and C++.
 pub fn lower(path: &str, text: &str, headers: &Headers, options: &Options) -> Result<Lowered, Error> {
+    read(path, text, headers, options)?.lower()
+}
+
+/// The syntax trees of the functions in a text, read with nothing around it. It is empty past a limit.
+pub fn outline(text: &str) -> Outline {
+    let (headers, options) = Default::default();
+    read("", text, &headers, &options).map(|file| Outline::of(&file.parsed.definitions)).unwrap_or_default()
+}
+
+fn read<'a>(
+    path: &'a str,
+    text: &'a str,
+    headers: &'a Headers,
+    options: &'a Options,
+) -> Result<lower::File<'a>, Error> {
     if text.len() > MAX_FILE_BYTES {
         return Err(Error::TooLarge);
     }
     let written = token::scan_file(text);
     let cpp = FileKind::of(path) == Some(FileKind::Cpp) || token::looks_like_cpp(&written);
     let view = headers.view_of_file(path, text, &written);
-    let tokens = Preprocessor::new(text, &written, &view, options, Purpose::Scan, cpp).run()?.tokens;
+    let Preprocessed { tokens, macros, .. } =
+        Preprocessor::new(text, &written, &view, options, Purpose::Scan, cpp).run()?;
     drop(written);
     let token_count = tokens.len();
     let parsed = parse::parse(text, tokens, Some(&view), Purpose::Scan, cpp);
-    lower::File { path, text, parsed: &parsed, view: &view, target: options.target, cpp, token_count }.lower()
+    Ok(lower::File {
+        path,
+        text,
+        parsed,
+        view,
+        options,
+        macros: macros.into(),
+        target: options.target,
+        cpp,
+        token_count,
+    })
 }

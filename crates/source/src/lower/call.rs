@@ -21,7 +21,11 @@ pub struct Callee<'a> {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn terms(&mut self, arguments: &'a [Expr]) -> Vec<Term<'a>> {
-        arguments.iter().map(|argument| self.term(argument)).collect()
+        let mut evaluate = |argument| {
+            let term = self.term(argument);
+            self.mark_pointer_size(argument, term).unwrap_or(term)
+        };
+        arguments.iter().map(&mut evaluate).collect()
     }
 
     /// `is_statement` says that the result isn't used.

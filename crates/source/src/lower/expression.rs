@@ -173,16 +173,18 @@ impl<'a> Lowerer<'a> {
         }
         let full_name = || qualify(path.qualifier.filter(|it| !it.is_empty()), path.name);
         let Some(entry) = self.lookup(path, Sought::Any).filter(|entry| !entry.is_type()) else {
-            return self.undeclared(full_name(), is_capitals(&path.name), span);
+            let in_header = path.position == u32::MAX;
+            return match in_header.then(|| self.file.integer_macro(path.name)).flatten() {
+                Some(value) => self.least_integer(value).at(span),
+                None => self.undeclared(full_name(), is_capitals(&path.name), span),
+            };
         };
         let declaration = match &entry.entity {
             Entity::Declaration(declaration) => declaration,
             Entity::Enumerator(definition, index)
                 if let Some(value) = self.enumerator(definition, *index) =>
             {
-                let fits_int = wrap(value, self.machine_type(self.int())) == value;
-                let ty = if fits_int { self.int() } else { integer(64, true) };
-                return Value { operand: Operand::Const(value), ty }.at(span);
+                return self.least_integer(value).at(span);
             }
             _ => return self.undeclared(full_name(), true, span),
         };
@@ -200,6 +202,11 @@ impl<'a> Lowerer<'a> {
             _ => Site::Memory(Operand::Symbol(self.global_symbol(declaration, global.ty, branch))),
         };
         self.follow_reference(Term { site, ty: global.ty, span })
+    }
+
+    fn least_integer(&self, value: i64) -> Value<'a> {
+        let fits_int = wrap(value, self.machine_type(self.int())) == value;
+        Value { operand: Operand::Const(value), ty: if fits_int { self.int() } else { integer(64, true) } }
     }
 
     fn undeclared(&mut self, name: Name, constant: bool, span: Span) -> Term<'a> {

@@ -238,9 +238,13 @@ impl<'a> Lowerer<'a> {
         let (first, mut index, mut reached) = (self.read(array), 0, 0);
         while items.peek().is_some() && (braced || !items.starts_afresh()) {
             match items.designator() {
-                Some(Designator::Index(at, None)) => {
-                    index = u64::try_from(self.constant(at)?).ok()?;
+                Some(Designator::Index(at, last)) => {
+                    index = u64::try_from(self.constant(last.as_ref().unwrap_or(at))?).ok()?;
                     items.followed += 1;
+                    // Only the last element of a range is followed.
+                    if last.is_some() {
+                        self.code.emit(Op::Clobber { address: first.operand }, array.span);
+                    }
                 }
                 Some(_) => return None,
                 None if index >= limit && !braced && index > 0 => break,

@@ -66,7 +66,7 @@ impl<'a> Lowerer<'a> {
             Shape::Float(bytes) => bytes?,
             Shape::Pointer(_) | Shape::Reference(_) => target.pointer_bits / 8,
             Shape::Array(element, Count::Known(count)) => {
-                let element = self.descend(|this| this.extent(element))??;
+                let element = self.extent(element)?;
                 let size = element.size.checked_mul(count).filter(|&size| size <= i64::MAX as u64)?;
                 return Some(Extent { size, ..element });
             }
@@ -154,6 +154,8 @@ impl<'a> Lowerer<'a> {
             let (width, Extent { size, alignment }, end) = (u64::from(width?), extent?, cursor.end?);
             let boundary = natural?.alignment.checked_mul(8)?;
             let straddles = end % boundary + width > size.checked_mul(8)? && !packed && record.pack.is_none();
+            // For a bit-field, the pragma overrides the attribute.
+            let alignment = record.pack.map_or(alignment, |pack| pack.min(boundary / 8));
             cursor.alignment = cursor.alignment.max(if member.name.is_some() { alignment } else { 1 });
             Some((width, if width == 0 || straddles { boundary } else { 1 }))
         })();

@@ -27,9 +27,11 @@ mod symbols;
 mod types;
 mod undeclared;
 
+use std::cell::RefCell;
+
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
-use weakspot_ir::{Origin, Unit};
+use weakspot_ir::{Name, Origin, Unit};
 
 use self::builder::Builder;
 use self::function::Frame;
@@ -38,9 +40,10 @@ use self::types::Ty;
 use crate::headers::View;
 use crate::lines::Lines;
 use crate::parse::Parsed;
+use crate::preprocess::{Macros, Preprocessor, Purpose};
 use crate::syntax::{Declaration, Enum, Record, TypeExpr};
 use crate::token::Span;
-use crate::{Error, Lowered, Target};
+use crate::{Error, Lowered, Options, Target};
 
 /// How deep lowering may recurse, through expressions and the declarations that they lead to.
 const MAX_DEPTH: u32 = 2 * crate::parse::MAX_DEPTH as u32;
@@ -49,19 +52,21 @@ const MAX_DEPTH: u32 = 2 * crate::parse::MAX_DEPTH as u32;
 const STEPS_PER_TOKEN: usize = 32;
 const STEPS_FOR_HEADERS: usize = 1 << 20;
 
-#[derive(Clone, Copy)]
 pub struct File<'a> {
     pub path: &'a str,
     pub text: &'a str,
-    pub parsed: &'a Parsed,
-    pub view: &'a View<'a>,
+    pub parsed: Parsed,
+    pub view: View<'a>,
+    pub options: &'a Options,
+    /// Those that it ended with.
+    pub macros: RefCell<Macros>,
     pub target: Target,
     pub cpp: bool,
     pub token_count: usize,
 }
 
 struct Lowerer<'a> {
-    file: File<'a>,
+    file: &'a File<'a>,
     arena: &'a Bump,
     lines: &'a Lines,
     code: Builder<'a>,
@@ -77,7 +82,13 @@ struct Lowerer<'a> {
 }
 
 impl File<'_> {
-    pub fn lower(self) -> Result<Lowered, Error> {
+    /// The value, in this file, of a macro that a header left unexpanded.
+    fn integer_macro(&self, name: Name) -> Option<i64> {
+        Preprocessor::new("", &[], &self.view, self.options, Purpose::Scan, self.cpp)
+            .integer(&mut self.macros.borrow_mut(), name)
+    }
+
+    pub fn lower(&self) -> Result<Lowered, Error> {
         let (arena, lines) = (Bump::new(), Lines::new(self.text));
         let mut lowerer = Lowerer {
             file: self,

@@ -6,24 +6,8 @@ use super::Lowerer;
 use super::access::{Access, Site, Term, Value};
 use super::types::{Ty, integer};
 use crate::arithmetic::fold;
-use crate::syntax::{Expr, ExprKind, UnaryOp};
+use crate::syntax::{Expr, ExprKind, UnaryOp, operator_name};
 use crate::token::Span;
-
-pub fn spelling(op: BinaryOp, assigns: bool) -> &'static str {
-    let both = match op {
-        BinaryOp::Add => "operator+=",
-        BinaryOp::Sub => "operator-=",
-        BinaryOp::Mul => "operator*=",
-        BinaryOp::Div => "operator/=",
-        BinaryOp::Rem => "operator%=",
-        BinaryOp::And => "operator&=",
-        BinaryOp::Or => "operator|=",
-        BinaryOp::Xor => "operator^=",
-        BinaryOp::Shl => "operator<<=",
-        BinaryOp::Shr => "operator>>=",
-    };
-    &both[..both.len() - usize::from(!assigns)]
-}
 
 impl<'a> Lowerer<'a> {
     pub(super) fn int_constant(&self, value: i64) -> Value<'a> {
@@ -37,7 +21,7 @@ impl<'a> Lowerer<'a> {
             return count.at(span);
         }
         let left = self.term(&sides[0]);
-        if let Some(result) = self.overloaded(spelling(op, false), left, Some(&sides[1]), span) {
+        if let Some(result) = self.overloaded(operator_name(op, false), left, Some(&sides[1]), span) {
             return result;
         }
         let (left, right) = (self.read(left), self.term(&sides[1]));
@@ -133,12 +117,13 @@ impl<'a> Lowerer<'a> {
         if let Some(result) = self.overloaded(name, target, None, span) {
             return self.read(result);
         }
-        let mut old = self.read(target);
+        let current = self.read(target);
+        let mut old = current;
         if keeps_old && matches!(target.site, Site::Variable(_)) {
-            let from = old.operand;
+            let from = current.operand;
             old.operand = self.code.compute(self.machine_type(old.ty), span, |to| Op::Copy { to, from });
         }
-        let new = self.arithmetic(op, old, self.int_constant(1), span);
+        let new = self.arithmetic(op, current, self.int_constant(1), span);
         let new = self.write(target, new, span);
         if keeps_old { old } else { new }
     }
@@ -157,7 +142,7 @@ impl<'a> Lowerer<'a> {
         // The value comes first, since a call in it may move the target.
         let source = self.term(right);
         let target = self.term_for(left, Access::Write);
-        let name = op.map_or("operator=", |op| spelling(op, true));
+        let name = op.map_or("operator=", |op| operator_name(op, true));
         if let Some(result) = self.overloaded_on(name, target, &[source], span) {
             return result;
         }

@@ -3,9 +3,9 @@
 use weakspot_ir::{BinaryOp, Name, Op, Operand};
 
 use super::Lowerer;
-use super::access::Value;
+use super::access::{Term, Value};
 use super::types::{Count, Shape, Ty};
-use crate::syntax::{Expr, ExprKind};
+use crate::syntax::{Expr, ExprKind, Operator};
 use crate::token::Span;
 
 impl<'a> Lowerer<'a> {
@@ -22,6 +22,34 @@ impl<'a> Lowerer<'a> {
         self.size_named(ty, spelling.map(Name::from), span)
     }
 
+    /// Passes an argument that is `sizeof pointer`, or a multiple of it, through a variable of that name, which is
+    /// how the rules can tell it from any other number.
+    pub(super) fn mark_pointer_size(&mut self, argument: &'a Expr, term: Term<'a>) -> Option<Term<'a>> {
+        let factors = match &argument.kind {
+            ExprKind::Binary(Operator::Arithmetic(BinaryOp::Mul), sides) => &sides[..],
+            _ => std::slice::from_ref(argument),
+        };
+        let pointer = factors.iter().find_map(|factor| self.measured_pointer(factor))?;
+        let (from, to) = (
+            self.read(term).operand,
+            self.code.variable(Some(format!("sizeof {pointer}").into()), self.machine_type(term.ty)),
+        );
+        self.code.emit(Op::Copy { to, from }, term.span);
+        Some(Value { operand: Operand::Var(to), ty: term.ty }.at(term.span))
+    }
+
+    /// The name in `sizeof name`, if it is a pointer to something other than a pointer.
+    fn measured_pointer(&mut self, expr: &'a Expr) -> Option<Name> {
+        let ExprKind::Sizeof(operand) = &expr.kind else { return None };
+        let name = match operand.kind {
+            _ if !self.code.is_emitting() => return None,
+            ExprKind::Local(id) => self.file.parsed.locals[id.0 as usize].name?,
+            ExprKind::Member { name, .. } => name,
+            _ => return None,
+        };
+        self.type_of(operand).pointee()?.pointee().is_none().then_some(name)
+    }
+
     pub(super) fn size_value(&mut self, ty: Ty<'a>, span: Span) -> Value<'a> {
         self.size_named(ty, None, span)
     }
@@ -33,8 +61,7 @@ impl<'a> Lowerer<'a> {
         let name = match *ty.shape {
             Shape::Array(element, count) if !matches!(count, Count::Missing) => {
                 let count = self.count_value(count, span);
-                let element = self.descend(|this| this.size_value(element, span));
-                let element = element.unwrap_or_else(|| self.unknown(self.size_type(), span));
+                let element = self.size_value(element, span);
                 return self.arithmetic(BinaryOp::Mul, count, element, span);
             }
             Shape::Incomplete(name) | Shape::Opaque(name) => name,

@@ -6,11 +6,16 @@ use super::Lowerer;
 use super::library::Class;
 use crate::syntax::{Expr, Record, Signature};
 
+/// A type made of more pointers and arrays than this is unknown.
+const MAX_TYPE_DEPTH: u8 = 32;
+
 #[derive(Clone, Copy)]
 pub struct Ty<'a> {
     pub shape: &'a Shape<'a>,
     pub constant: bool,
     pub volatile: bool,
+    /// How many pointers and arrays it is made of.
+    pub depth: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -59,7 +64,7 @@ impl<'a> Ty<'a> {
     pub const UNKNOWN: Ty<'static> = Ty::of(&Shape::Unknown);
 
     pub const fn of(shape: &'a Shape<'a>) -> Ty<'a> {
-        Ty { shape, constant: false, volatile: false }
+        Ty { shape, constant: false, volatile: false, depth: 0 }
     }
 
     /// A part of an object has that object's qualifiers too.
@@ -68,7 +73,7 @@ impl<'a> Ty<'a> {
     }
 
     pub fn unqualified(self) -> Ty<'a> {
-        Ty::of(self.shape)
+        Ty { constant: false, volatile: false, ..self }
     }
 
     pub fn pointee(self) -> Option<Ty<'a>> {
@@ -166,7 +171,14 @@ pub fn integer(bits: u8, signed: bool) -> Ty<'static> {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn ty(&self, shape: Shape<'a>) -> Ty<'a> {
-        Ty::of(self.arena.alloc(shape))
+        let depth = match shape {
+            Shape::Pointer(inner)
+            | Shape::Reference(inner)
+            | Shape::Array(inner, _)
+            | Shape::Library(Class::Vector(inner)) => inner.depth + 1,
+            _ => 0,
+        };
+        if depth > MAX_TYPE_DEPTH { Ty::UNKNOWN } else { Ty { depth, ..Ty::of(self.arena.alloc(shape)) } }
     }
 
     pub(super) fn pointer_to(&self, ty: Ty<'a>) -> Ty<'a> {

@@ -17,6 +17,8 @@ impl Parser<'_> {
     pub(super) fn attribute(&mut self, attributes: &mut Attributes) -> bool {
         let start = self.at;
         let end = match self.keyword() {
+            // SDCC's `__at 0x80`.
+            Keyword::Attribute if self.kind(start + 1) == Kind::Number => start + 2,
             Keyword::Attribute | Keyword::Alignas => self.after_parentheses(start + 1),
             Keyword::Packed | Keyword::Noreturn | Keyword::Ignored => start + 1,
             _ if self.at_standard_attribute() => self.after_group(start),
@@ -59,8 +61,7 @@ impl Parser<'_> {
     /// Reads what may follow a declarator.
     pub(super) fn trailing_attributes(&mut self, attributes: &mut Attributes) {
         loop {
-            let is_placement =
-                self.peek() == Kind::At || self.is_word(self.at, &["_at_", "__at", "__interrupt"]);
+            let is_placement = self.peek() == Kind::At || self.is_word(self.at, &["_at_", "__interrupt"]);
             if is_placement || self.is_trailing_word(self.at) {
                 let takes_operand = is_placement || self.is_word(self.at, &["interrupt", "using"]);
                 self.at += 1;

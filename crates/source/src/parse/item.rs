@@ -118,8 +118,8 @@ impl Parser<'_> {
                     matches!(this.kind(index + 1), Kind::Comma | Kind::Assign) || index + 2 == end;
                 if let Some(name) = this.identifier(index).filter(|_| {
                     is_last_word
-                        && this.kind(index - 1) != Kind::Assign
-                        && this.kind(index - 1) != Kind::Scope
+                        && this.kind_before(index) != Kind::Assign
+                        && this.kind_before(index) != Kind::Scope
                 }) {
                     this.declare(name, if is_type { Meaning::TemplateType } else { Meaning::TemplateValue });
                 }
@@ -196,7 +196,8 @@ impl Parser<'_> {
             }
             self.finish_declarator(declaration, (shared, own_start), specifiers.friend, sink)?;
             if !self.eat(Kind::Comma) {
-                let is_macro_call = self.kind(self.at - 1) == Kind::CloseParen && self.starts_line(self.at);
+                let is_macro_call =
+                    self.kind_before(self.at) == Kind::CloseParen && self.starts_line(self.at);
                 return (self.eat(Kind::Semicolon) || (is_macro_call && !self.in_function)).then_some(());
             }
         }
@@ -348,7 +349,7 @@ impl Parser<'_> {
         let is_end =
             |&index: &usize| matches!(self.kind(index), Kind::OpenBrace | Kind::Assign | Kind::BranchEnd);
         let open = (start..start + MAX_OLD_STYLE_TOKENS).find(is_end)?;
-        (self.kind(open) == Kind::OpenBrace && self.kind(open - 1) == Kind::Semicolon).then_some(open)
+        (self.kind(open) == Kind::OpenBrace && self.kind_before(open) == Kind::Semicolon).then_some(open)
     }
 
     /// Gives the names in `f(a, b) int a; char *b; {` their types.

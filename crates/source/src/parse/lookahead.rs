@@ -290,9 +290,10 @@ impl Parser<'_> {
 
     /// A word that C++ or Keil puts after a function's parameters.
     pub(super) fn is_trailing_word(&self, index: usize) -> bool {
-        let takes_number = self.is_word(index, &["interrupt", "using"]) && self.kind(index - 1) != Kind::Word;
+        let takes_number =
+            self.is_word(index, &["interrupt", "using"]) && self.kind_before(index) != Kind::Word;
         let stands_alone = self.is_word(index, &["reentrant", "small", "large", "compact", "critical"])
-            && self.kind(index - 1) == Kind::CloseParen;
+            && self.kind_before(index) == Kind::CloseParen;
         (takes_number && !self.cpp)
             || stands_alone
             || (self.cpp && self.is_word(index, &["override", "final", "noexcept"]))

@@ -153,6 +153,10 @@ impl<'a> Parser<'a> {
         self.token(index).kind
     }
 
+    fn kind_before(&self, index: usize) -> Kind {
+        self.kind(index.wrapping_sub(1))
+    }
+
     fn peek(&self) -> Kind {
         self.kind(self.at)
     }
@@ -256,7 +260,7 @@ impl<'a> Parser<'a> {
     fn recover(&mut self, start: usize, end: usize) {
         let mut index = start;
         while index < end {
-            let (kind, before) = (self.kind(index), self.kind(index.saturating_sub(1)));
+            let (kind, before) = (self.kind(index), self.kind_before(index));
             if kind == Kind::BranchStart && index > start {
                 break;
             }

@@ -97,7 +97,7 @@ impl Parser<'_> {
         match self.kind(self.at + 1) {
             Kind::String => true,
             Kind::Word if is_macro(self.at) && is_macro(self.at + 1) => {
-                self.kind(self.at - 1) != Kind::Semicolon && !self.starts_line(self.at + 1)
+                self.kind_before(self.at) != Kind::Semicolon && !self.starts_line(self.at + 1)
                     || self.is_string_piece(self.at)
             }
             Kind::OpenParen if is_macro(self.at) => self.kind(self.after_group(self.at + 1)) == Kind::String,
@@ -136,7 +136,7 @@ impl Parser<'_> {
             items.push(self.nested(Self::list_item)?);
             // An unknown macro may bring its own comma, and any number of items.
             if !self.eat(Kind::Comma) && self.at < closer {
-                (self.kind(self.at - 1) == Kind::Directive
+                (self.kind_before(self.at) == Kind::Directive
                     || self.peek() == Kind::Directive
                     || self.starts_line(self.at))
                 .then_some(())?;

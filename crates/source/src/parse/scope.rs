@@ -97,7 +97,7 @@ impl Parser<'_> {
 
     /// The local variables that the tokens name.
     pub(super) fn locals_in(&self, tokens: Range<usize>) -> Vec<LocalId> {
-        let is_member = |index: usize| index > 0 && matches!(self.kind(index - 1), Kind::Dot | Kind::Arrow);
+        let is_member = |index: usize| matches!(self.kind_before(index), Kind::Dot | Kind::Arrow);
         let local = |index| match self.meaning(self.identifier(index)?)? {
             Meaning::Local(id) if !is_member(index) => Some(id),
             _ => None,

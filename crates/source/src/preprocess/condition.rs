@@ -6,7 +6,7 @@
 use weakspot_ir::{Name, Type};
 
 use super::directive::split_word;
-use super::{Preprocessor, Purpose};
+use super::{Macros, Preprocessor, Purpose};
 use crate::arithmetic;
 use crate::lexer::Kind;
 use crate::naming::is_capitals;
@@ -41,6 +41,15 @@ impl Preprocessor<'_> {
         }
         self.assumed.extend(open.into_iter().map(|name| (name, set)));
         holds || set
+    }
+
+    /// The integer that a macro stands for, given the macros that a file ended with.
+    pub fn integer(mut self, macros: &mut Macros, name: Name) -> Option<i64> {
+        std::mem::swap(&mut self.result.macros, macros);
+        let tokens = self.expand_condition(&[Token::spelled(Kind::Word, &name, Span::default())]);
+        std::mem::swap(&mut self.result.macros, macros);
+        tokens.iter().all(|token| token.kind != Kind::Word).then_some(())?;
+        Some(self.evaluate(&parse_condition(self.source, tokens)?, false))
     }
 
     /// What `defined name` becomes: 1, or the name itself to stand for whether it is assumed to be set.

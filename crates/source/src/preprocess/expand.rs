@@ -6,7 +6,7 @@ use std::mem;
 use weakspot_ir::Name;
 
 use super::macros::Body;
-use super::{MAX_EXPANSION, Preprocessor};
+use super::{MAX_EXPANSION, Preprocessor, Purpose};
 use crate::keyword::Keyword;
 use crate::lexer::Kind;
 use crate::naming::is_capitals;
@@ -25,6 +25,7 @@ pub struct State {
     floors: Vec<usize>,
     /// A macro's arguments are being read from the file.
     collecting: bool,
+    in_condition: bool,
     produced: usize,
     pub overflowed_at: Option<Span>,
 }
@@ -70,6 +71,14 @@ impl Preprocessor<'_> {
                 return Some(token);
             }
             let body = definition.body();
+            // A file may set it before including this header, so each file looks it up for itself.
+            if self.purpose == Purpose::Declarations
+                && !self.expansion.in_condition
+                && definition.is_default
+                && body.is_number()
+            {
+                return Some(token);
+            }
             let (arguments, span) = match &body.parameters {
                 None => (Vec::new(), token.span),
                 Some(parameters) if self.paren_follows() && !self.declares_function(name) => {
@@ -264,7 +273,8 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn expand_condition(&mut self, tokens: &[Token]) -> Vec<Token> {
-        self.isolated(tokens, |this| {
+        self.expansion.in_condition = true;
+        let expanded = self.isolated(tokens, |this| {
             let token = this.next_expanded()?;
             if token.word().is_none_or(|word| word != "defined") {
                 return Some(token);
@@ -275,7 +285,9 @@ impl Preprocessor<'_> {
                 this.next_unexpanded();
             }
             Some(this.defined(name))
-        })
+        });
+        self.expansion.in_condition = false;
+        expanded
     }
 
     /// Collects what `next` makes of the tokens, reading nothing past them.

@@ -58,6 +58,17 @@ impl Body {
         Body { parameters: Some(parameters), variadic, tokens }
     }
 
+    /// Whether it is arithmetic on integers.
+    pub fn is_number(&self) -> bool {
+        let is_part = |token: &Token| match token.kind {
+            Kind::Number => crate::literal::Integer::parse(token.spelling("")).is_some(),
+            kind => matches!(kind, Kind::OpenParen | Kind::CloseParen | Kind::Star | Kind::Plus | Kind::Shl),
+        };
+        self.parameters.is_none()
+            && self.tokens.iter().all(is_part)
+            && self.tokens.iter().any(|it| it.kind == Kind::Number)
+    }
+
     pub fn parameter(&self, token: &Token) -> Option<usize> {
         let word = token.word()?;
         self.parameters.as_ref()?.iter().position(|&parameter| parameter == word)

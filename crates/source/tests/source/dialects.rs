@@ -1,0 +1,87 @@
+use crate::{c, lowered, names};
+
+#[test]
+fn old_style_definitions() {
+    c(
+        "char *\nf(a, s)\n unsigned char a;\n char *s;\n{ return s + a; }\nmain() { return 0; }",
+        &["fn f(a, s)", "s + a * 1", "fn main"],
+    );
+}
+
+#[test]
+fn vendor_keywords() {
+    let text = "sfr P0 = 0x80; unsigned char xdata BUFFER[4] _at_ 0x100; char code *data p;\n\
+        __no_init volatile int flag @ 0x20; __sfr __at (0x90) P1;\n\
+        void keil(void) interrupt 4 using 1 { BUFFER[sizeof BUFFER] = *p; }\n\
+        void sdcc(void) __interrupt (1) __using 2 { __asm\n nop\n __endasm; P1 = 1; }\n\
+        #pragma vector = 2\n__interrupt void iar(void) { flag = 1; }\nISR(TIMER0_vect) { flag = 2; }";
+    c(text, &["fn keil", "@BUFFER + 4 * 1", "fn sdcc", "store.u8 @P1", "fn iar", "fn ISR(TIMER0_vect)"]);
+}
+
+#[test]
+fn unknown_annotations() {
+    let text = "BEGIN_API\nEXPORT int WINAPI a(IN int n UNUSED, char *__restrict s) NOTHROW { return s[n]; }\n\
+        DEFINE_THING(x, y)\nstatic void PRINTF(1, 2) b(const char *format, ...) {}\n\
+        LIB_PUBLIC(char *) c(STACK_OF(X) *stack) { STACK_OF(X) *copy = stack; return 0; }\n\
+        module_init(a)\nstatic int (*d(void))(int) { return 0; }";
+    c(text, &["fn a(n, s)", "s + n * 1", "fn b(format)", "fn c(stack)", "copy = stack", "fn d()"]);
+}
+
+#[test]
+fn undeclared_types_and_values_are_told_apart() {
+    c(
+        "void f(int a, int b) { item * p; p = (item *)g(); a * b; b = (a) - b; b = (len_t) -a; }",
+        &["p = undefined", "Mul.i32 a, b", "Sub.i32 a, b", "Sub.i32 0, a"],
+    );
+}
+
+#[test]
+fn unknown_macros_as_statements() {
+    let text = "int f(char *p, int n) { node *item;\n LOCK\n n = 1;\n TRACE(n)\n list_for_each(item, p) g(item);\n\
+        g(BAD_CAST p, va_arg(ap, unsigned int), CMP(n, <, 2));\n CHECK(n, goto out);\n n = 2;\nout: return n; }";
+    c(text, &["n = 1", "call @TRACE(n)", "item = unknown", "call @g(item)", "call @g(p, "]);
+}
+
+#[test]
+fn gnu_extensions() {
+    let text = "int f(int n) { typeof(n) m = ({ int t = n; t ?: 4; }); __asm__ volatile (\"\" : \"=r\"(n));\n\
+        switch (m) { case 1 ... 3: __attribute__((fallthrough)); default: return __builtin_expect(n, 0); } }";
+    c(text, &["n = unknown", "switch m: 1..3"]);
+}
+
+#[test]
+fn a_statement_that_isnt_understood_costs_only_itself() {
+    let result =
+        lowered("a.c", "int f(char *p, int n) {\n n = 1;\n n = p +* ) ;\n if (n @ 2) g();\n return n; }");
+    assert_eq!(result.functions[0].skipped_lines, [3, 4]);
+    assert_eq!(result.unit.functions[0].skipped, 2);
+    let printed = result.unit.to_string();
+    assert!(
+        ["clobber p", "n = unknown", "call @g()", "return n"].iter().all(|it| printed.contains(it)),
+        "{printed}"
+    );
+}
+
+#[test]
+fn a_function_that_isnt_understood_is_reported() {
+    let result = lowered("a.c", "int a(void) { return 1; }\n@@ ) { return 2; }\nint b(void) { return 3; }");
+    assert_eq!((names(&result), &result.unread_lines[..]), (vec!["a", "b"], &[2][..]));
+}
+
+#[test]
+fn a_missing_brace_loses_no_later_function() {
+    assert_eq!(
+        names(&lowered("a.c", "void a(int n) { if (n) { g();\n}\nint b(void) { return 3; }")),
+        ["a", "b"]
+    );
+}
+
+#[test]
+fn a_function_s_text_is_found() {
+    let text = "int x;\n/* f */\nstatic int\nf(void)\n{\n}\n";
+    let function = &lowered("a.c", text).functions[0];
+    assert_eq!(
+        (function.start_line, function.end_line, &text[function.range.clone()]),
+        (3, 6, "static int\nf(void)\n{\n}")
+    );
+}
