@@ -121,8 +121,13 @@ impl<'a> Translator<'a> {
             }
             // This is how MIPS code learns its own address.
             Opcode::Call if to_next && self.delayed => return,
-            Opcode::Call => Step::Call { target: self.direct(inputs[0]) },
-            Opcode::CallInd => Step::Call { target: self.value(inputs[0]) },
+            Opcode::Call | Opcode::CallInd => {
+                // Only the return reads a pushed return address, and its target is never followed.
+                self.steps.pop_if(|it| !self.delayed && matches!(it, Step::Store { .. }));
+                let target =
+                    if opcode == Opcode::Call { self.direct(inputs[0]) } else { self.value(inputs[0]) };
+                Step::Call { target }
+            }
             Opcode::BranchInd => Step::Jump { target: self.value(inputs[0]) },
             _ => Step::Return { target: self.value(inputs[0]) },
         };

@@ -4,6 +4,9 @@ use super::{Graph, Id, Node};
 use crate::operation::Operation::{self, *};
 use crate::operation::{Sign, mask, sign_extend};
 
+/// A stack array is indexed no farther than this below its start. Larger offsets are from the frame pointer.
+const NEAR: i64 = 16;
+
 /// `variable + constant`, counted from the frame if `framed`.
 #[derive(Clone, Copy)]
 struct Sum {
@@ -29,20 +32,20 @@ impl Graph {
             matches!(operation, Add | Mul | MulHigh(_) | And | Or | Xor | Equal | NotEqual | Carry(_));
         let rank = |id| (matches!(self.node(id), Node::Const(_) | Node::Frame(_)), id);
         let (left, right) = if commutes && rank(left) > rank(right) { (right, left) } else { (left, right) };
-        let simpler = match operation {
-            Add => self.add(left, right),
-            Sub => self.subtract(left, right),
-            Mul => self.multiply(left, right),
-            Div(sign) | Rem(sign) => self.narrow_division(operation, sign, left, right),
-            And => self.and(left, right),
-            Or => self.or(left, right),
-            Xor => self.xor(left, right),
-            Shl | Shr(_) => self.shift(operation, left, right),
-            Equal | NotEqual => self.equality(operation == Equal, left, right),
-            Less(_) | LessOrEqual(_) => self.order(operation, left, right),
-            Carry(_) | Borrow => self.overflow(operation, left, right),
+        let simpler = self.simplify(1, |graph| match operation {
+            Add => graph.add(left, right),
+            Sub => graph.subtract(left, right),
+            Mul => graph.multiply(left, right),
+            Div(sign) | Rem(sign) => graph.narrow_division(operation, sign, left, right),
+            And => graph.and(left, right),
+            Or => graph.or(left, right),
+            Xor => graph.xor(left, right),
+            Shl | Shr(_) => graph.shift(operation, left, right),
+            Equal | NotEqual => graph.equality(operation == Equal, left, right),
+            Less(_) | LessOrEqual(_) => graph.order(operation, left, right),
+            Carry(_) | Borrow => graph.overflow(operation, left, right),
             MulHigh(_) | LeadingZeros => None,
-        };
+        });
         let result = simpler.unwrap_or_else(|| self.plain(operation, left, right));
         if matches!(operation, Add | Sub | Shr(_)) { self.as_division(result) } else { result }
     }
@@ -107,8 +110,12 @@ impl Graph {
         };
         // `table[i - 1]` must still say which table it is.
         for (base, other) in [(a, b), (b, a)] {
-            let below = !other.framed && sign_extend(other.constant, bits) < 0;
-            if variable.is_some() && below && !base.framed && self.addresses.contains(&base.constant) {
+            let offset = sign_extend(other.constant, bits);
+            let below = match base.framed {
+                true => (-NEAR..0).contains(&offset),
+                false => offset < 0 && self.addresses.contains(&base.constant),
+            };
+            if variable.is_some() && below && !other.framed {
                 let element = self.join(Sum { variable, ..base }, bits);
                 return Some(self.join(Sum { variable: Some(element), ..other }, bits));
             }

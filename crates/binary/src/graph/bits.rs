@@ -61,13 +61,10 @@ impl Graph {
             {
                 Some(self.resize(source, bits))
             }
-            _ if bits < from => self.truncate(value, bits),
+            _ if bits < from => self.simplify(1, |graph| graph.truncate(value, bits)),
             _ => None,
         };
-        simpler.unwrap_or_else(|| {
-            let converted = self.intern(Node::Convert(sign, value), bits);
-            if bits < from && bits == 32 { self.as_division(converted) } else { converted }
-        })
+        simpler.unwrap_or_else(|| self.intern(Node::Convert(sign, value), bits))
     }
 
     fn truncate(&mut self, value: Id, bits: u8) -> Option<Id> {
@@ -98,20 +95,17 @@ impl Graph {
     }
 
     /// `bits` bits of `value`, from bit `shift` up.
-    pub(super) fn extract(&mut self, value: Id, shift: u8, bits: u8) -> Id {
-        match self.node(value) {
-            _ if shift == 0 => self.resize(value, bits),
-            Node::Insert { part, shift: at, .. } if at == shift && bits <= self.bits(part) => {
-                self.resize(part, bits)
+    pub(super) fn extract(&mut self, mut value: Id, shift: u8, bits: u8) -> Id {
+        while let Node::Insert { whole, part, shift: at } = self.node(value) {
+            if at == shift && bits <= self.bits(part) {
+                return self.resize(part, bits);
+            } else if at + self.bits(part) > shift {
+                break;
             }
-            Node::Insert { whole, part, shift: at } if at + self.bits(part) <= shift => {
-                self.extract(whole, shift, bits)
-            }
-            _ => {
-                let shifted = self.with_constant(Shr(Unsigned), value, shift.into());
-                self.resize(shifted, bits)
-            }
+            value = whole;
         }
+        let shifted = if shift == 0 { value } else { self.with_constant(Shr(Unsigned), value, shift.into()) };
+        self.resize(shifted, bits)
     }
 
     pub(super) fn insert(&mut self, whole: Id, part: Id, shift: u8) -> Id {

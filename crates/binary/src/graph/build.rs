@@ -60,6 +60,11 @@ pub(crate) fn build(image: &Image, body: &Body, surroundings: &dyn Surroundings)
     let mut graph = builder.graph;
     graph.interned = FxHashMap::default();
     graph.values.shrink_to_fit();
+    let saves = graph
+        .frame_accesses
+        .iter()
+        .filter(|it| it.stored.is_some_and(|id| matches!(graph.node(id), Node::Entry(_))));
+    graph.saved = saves.map(|it| it.offset).chain([-image.cpu.pushed()]).collect();
     table::resolve_all(&mut graph, image, body);
     graph
 }

@@ -165,14 +165,11 @@ impl Graph {
             Some(second) if second.block == first.block => second.inputs.clone(),
             _ => vec![self.constant(right).map(|_| right)?; first.inputs.len()],
         };
-        // Each block that the flags pass through multiplies the work.
-        if self.phi_depth >= 3 {
-            return None;
-        }
         let (block, pairs) = (first.block, first.inputs.clone().into_iter().zip(others));
-        self.phi_depth += 1;
-        let inputs = pairs.map(|(a, b)| self.binary(operation, a, b)).collect();
-        self.phi_depth -= 1;
-        Some(self.phi(block, inputs, true))
+        // Each block that the flags pass through multiplies the work.
+        self.simplify(16, |graph| {
+            let inputs = pairs.map(|(a, b)| graph.binary(operation, a, b)).collect();
+            Some(graph.phi(block, inputs, true))
+        })
     }
 }

@@ -159,8 +159,8 @@ pub(crate) struct Graph {
     place: u64,
     /// The range of numbers that are addresses.
     addresses: std::ops::Range<u64>,
-    /// How many phis the operation being simplified has been pushed through.
-    phi_depth: u8,
+    /// How many simplifications are under way, one inside another.
+    nesting: u8,
     pub phis: Vec<Phi>,
     pub effects: Vec<(u64, Effect)>,
     pub calls: Vec<CallSite>,
@@ -171,6 +171,8 @@ pub(crate) struct Graph {
     pub folded: Vec<std::ops::Range<u64>>,
     /// A bit for each result register that the function's own instructions write.
     pub results_written: u8,
+    /// Where the caller's registers are saved in the frame.
+    pub saved: Vec<i64>,
     /// The lowest that the stack pointer goes.
     pub deepest: i64,
 }
@@ -238,6 +240,18 @@ impl Graph {
             Node::Load { address, .. } => of(address).and_then(|address| read(address, bits / 8)),
             _ => None,
         }
+    }
+
+    /// Runs a simplification, unless too many are under way.
+    fn simplify(&mut self, cost: u8, rule: impl FnOnce(&mut Graph) -> Option<Id>) -> Option<Id> {
+        const DEEPEST: u8 = 48;
+        if self.nesting > DEEPEST {
+            return None;
+        }
+        self.nesting += cost;
+        let simpler = rule(self);
+        self.nesting -= cost;
+        simpler
     }
 
     fn number(&mut self, value: u64, bits: u8) -> Id {

@@ -121,7 +121,10 @@ impl Builder<'_> {
         match step {
             Step::Convert { to, from, sign } => {
                 let from = self.read(from);
-                let value = self.graph.convert(sign, from, to.bits);
+                let mut value = self.graph.convert(sign, from, to.bits);
+                if to.bits == 32 && self.graph.bits(from) > 32 {
+                    value = self.graph.as_division(value);
+                }
                 self.write(to, value);
             }
             Step::Compute { to, operation, left, right } => {

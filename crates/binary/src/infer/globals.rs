@@ -92,5 +92,12 @@ fn extents(image: &Image, uses: impl Iterator<Item = Use>, walls: &[i64]) -> Vec
         }
     }
     let ends = objects.iter().skip(1).map(|it| it.at).chain([i64::MAX]);
-    objects.iter().zip(ends).map(|(object, next)| object.at..next.min(wall_after(object.at))).collect()
+    let extent = |(object, next): (&Use, i64)| {
+        let is_literal = object.footprint.text && object.stride == 0;
+        let text_end =
+            image.text(object.at as u64).filter(|_| is_literal).map(|it| object.at + it.len() as i64 + 1);
+        object.at
+            ..next.min(wall_after(object.at)).min(text_end.map_or(i64::MAX, |it| it.max(object.covered())))
+    };
+    objects.iter().zip(ends).map(extent).collect()
 }
