@@ -136,19 +136,6 @@ impl<'a> Body<'a> {
     }
 }
 
-/// The typedef names and struct tags that a function's text uses.
-pub(crate) fn type_names(text: &str) -> Vec<&str> {
-    let tokens = code_tokens(text);
-    let statements = tokens.split(|token| matches!(token.text, ";" | "{" | "}" | "," | "("));
-    let names = statements.flat_map(|tokens| {
-        let is_tag = |at: usize| at > 0 && matches!(tokens[at - 1].text, "struct" | "union" | "enum");
-        (0..tokens.len())
-            .filter(move |&at| is_tag(at) || class(tokens, at) == Some(Class::Type))
-            .map(|at| tokens[at].text)
-    });
-    names.collect()
-}
-
 /// The tokens outside directives, without the qualifiers that come and go as code is ported.
 fn code_tokens(text: &str) -> Vec<Token<'_>> {
     let mut kept = Vec::with_capacity(text.len() / 4);

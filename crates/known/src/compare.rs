@@ -189,8 +189,16 @@ impl<'a> Comparison<'a> {
     fn place_of_fix(&self) -> Option<(usize, bool)> {
         let is_action =
             |&at: &usize| !matches!(self.body.statements[at].kind, Kind::Parameter | Kind::Declaration);
-        let mut removed = self.with_role(|role| role == Role::Removed).filter_map(|line| self.found[line]);
+        let is_moved = |&line: &usize| {
+            let Line { shape, words, .. } = self.lines[line];
+            self.lines
+                .iter()
+                .any(|other| other.role.is_added() && other.shape == shape && other.words == words)
+        };
         let check = self.with_role(|role| role == Role::AddedCheck).next();
+        let removed =
+            self.with_role(|role| role == Role::Removed).filter(|line| check.is_none() || !is_moved(line));
+        let mut removed = removed.filter_map(|line| self.found[line]);
         if let Some(at) =
             removed.clone().find(is_action).or_else(|| removed.next().filter(|_| check.is_none()))
         {

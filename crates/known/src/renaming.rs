@@ -61,6 +61,8 @@ impl Renaming {
 
     pub fn matches(&self, line: &Line, statement: &Statement, body: &Body) -> bool {
         let agrees = |(&number, word): (&u8, &Word)| match self.words.get(usize::from(number)) {
+            // Two words of a long function may share a tag, and only one of them is bound.
+            Some(&(tag, _)) if tag == word.tag() && tag.class() != Class::Variable => true,
             Some((_, Some(bound))) => bound == word,
             Some((tag, None)) => self.is_open[tag.class() as usize] && !self.taken.contains(word),
             None => true,

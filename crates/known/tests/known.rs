@@ -40,7 +40,13 @@ fn database(flawed: &str, fixed: &str) -> Database {
 }
 
 fn findings(database: &Database, text: &str) -> Vec<Finding> {
-    let function = FunctionText { name: "copy".into(), start_line: 1, end_line: 1, range: 0..text.len() };
+    let function = FunctionText {
+        name: "copy".into(),
+        start_line: 1,
+        end_line: 1,
+        skipped_lines: Vec::new(),
+        range: 0..text.len(),
+    };
     check(std::slice::from_ref(database), "copy.c".into(), text, &[function])
 }
 

@@ -5,8 +5,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 use weakspot_ir::{Definition, Function, Linkage, Name, Op, Operand, Origin, Place, Symbol, Unit};
-
-use crate::body;
+use weakspot_source::outline;
 
 /// The weight of what a function's callees use, beside what it uses itself. It stands in for the names that
 /// stripping removes, and for the calls that one compiler inlines and another doesn't.
@@ -118,8 +117,8 @@ pub fn profiles<'a>(units: &[Unit], text: impl Fn(usize, usize) -> Option<&'a st
 
 /// A function's own terms, and the names of its callees.
 fn describe(unit: &Unit, function: &Function, text: Option<&str>) -> (Profile, Vec<Name>) {
-    let mut terms: Vec<Term> =
-        text.into_iter().flat_map(body::type_names).map(|name| Term::Type(name.into())).collect();
+    let types = text.into_iter().flat_map(|text| outline(text).type_names);
+    let mut terms: Vec<Term> = types.map(Term::Type).collect();
     let (mut callees, mut calls) = (Vec::new(), 0);
     let mut note = |operand: &Operand, terms: &mut Vec<Term>, is_value: bool| match *operand {
         Operand::Const(number) if is_value && TELLING_NUMBERS.contains(&number) => {
