@@ -23,7 +23,7 @@ pub enum BaselineError {
     Foreign,
     #[error("it has format version {0}, and this weakspot reads version {VERSION}; upgrade weakspot")]
     TooNew(u32),
-    #[error("it is damaged: {0}")]
+    #[error("it is damaged")]
     Damaged(#[from] serde_json::Error),
 }
 
