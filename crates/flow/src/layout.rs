@@ -40,6 +40,14 @@ pub(crate) fn lay_out(function: &mut Function) -> Vec<u32> {
     loop_ends
 }
 
+pub(crate) fn joins(function: &Function) -> Vec<bool> {
+    let mut edges = vec![0u8; function.blocks.len()];
+    for next in function.blocks.iter().flat_map(|block| block.terminator.successors()) {
+        edges[next.0 as usize] = edges[next.0 as usize].saturating_add(1);
+    }
+    edges.into_iter().map(|count| count > 1).collect()
+}
+
 fn renumber(function: &mut Function, order: &[usize]) {
     let mut positions = vec![BlockId(0); function.blocks.len()];
     for (position, &block) in order.iter().enumerate() {

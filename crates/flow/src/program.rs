@@ -6,7 +6,7 @@ use weakspot_ir::{Data, Definition, Function, Linkage, Name, Op, Operand, Origin
 use weakspot_values::Library;
 use weakspot_values::library::Behaviour;
 
-use crate::layout::lay_out;
+use crate::layout::{joins, lay_out};
 use crate::liveness::Liveness;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +40,8 @@ pub(crate) struct Routine<'p> {
     pub function: &'p Function,
     /// For a loop's head, the block past its last. Otherwise 0.
     pub loop_ends: Vec<u32>,
+    /// Which blocks more than one edge leads to.
+    pub joins: Vec<bool>,
     pub liveness: Liveness,
     /// Instructions and terminators.
     pub size: usize,
@@ -66,7 +68,16 @@ impl<'p> Program<'p> {
             (0..).zip(units).flat_map(|(index, unit)| unit.functions.iter().map(move |it| (index, unit, it)));
         let routines = functions.zip(shapes).map(|((unit_index, unit, function), (loop_ends, liveness))| {
             let size = function.blocks.iter().map(|block| block.instructions.len() + 1).sum();
-            Routine { unit, unit_index, function, loop_ends, liveness, size, called: false }
+            Routine {
+                unit,
+                unit_index,
+                function,
+                loop_ends,
+                joins: joins(function),
+                liveness,
+                size,
+                called: false,
+            }
         });
         let linker = Linker::new(units, library);
         let bindings = (0..units.len()).into_par_iter().map(|unit| linker.bind_unit(unit)).collect();

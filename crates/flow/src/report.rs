@@ -6,6 +6,8 @@ use weakspot_values::{Linear, Range, Sym};
 
 use crate::machine::{Control, Machine, Mark, Role, Site, State, What};
 
+use crate::program::RoutineId;
+
 const MOST_DECISIONS: usize = 4;
 
 /// What a rule has to say.
@@ -53,6 +55,16 @@ impl Report {
     }
 }
 
+/// What else must hold, once the function has been followed, for a finding to stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Proviso {
+    None,
+    /// Every path to the operation has the fault, so it doesn't matter which of them are possible.
+    OnEveryPath,
+    /// The rule has called [`Machine::corroborate`] for the site.
+    Corroborated,
+}
+
 /// Where a finding goes, and how sure it is.
 #[derive(Clone, Copy)]
 pub(crate) struct Claim {
@@ -62,11 +74,25 @@ pub(crate) struct Claim {
     pub site: Option<Site>,
     /// Of the findings with one root, only the first is kept: the others follow from it.
     pub root: Option<Mark>,
+    pub proviso: Proviso,
 }
 
 impl Claim {
     pub fn new(rule: &'static Rule, confidence: Confidence) -> Claim {
-        Claim { rule, confidence, site: None, root: None }
+        Claim { rule, confidence, site: None, root: None, proviso: Proviso::None }
+    }
+
+    pub fn provided(self, proviso: Proviso) -> Claim {
+        Claim { proviso, ..self }
+    }
+
+    /// Sure after no guess. After more than `most`, it must be seen on every path.
+    pub fn after(rule: &'static Rule, guesses: u32, most: u32) -> Claim {
+        match guesses {
+            0 => Claim::new(rule, Confidence::High),
+            _ if guesses <= most => Claim::new(rule, Confidence::Medium),
+            _ => Claim::new(rule, Confidence::Medium).provided(Proviso::OnEveryPath),
+        }
     }
 
     pub fn at(self, site: Site) -> Claim {
@@ -80,10 +106,37 @@ impl Claim {
 
 #[derive(Default)]
 pub(crate) struct Reports {
-    findings: FxHashMap<(&'static str, Site), (Finding, Option<Site>)>,
+    findings: FxHashMap<Key, (Finding, Option<Site>)>,
+    /// Findings that wait on a proviso, with the number of paths that showed each.
+    provisional: FxHashMap<Key, (Proviso, usize, (Finding, Option<Site>))>,
+    corroborated: FxHashSet<Key>,
+    /// How many paths have entered each block.
+    visits: FxHashMap<(RoutineId, u32), usize>,
 }
 
+/// A rule's name and a site.
+type Key = (&'static str, Site);
+
 impl Reports {
+    pub fn visit(&mut self, routine: RoutineId, block: u32, paths: usize) {
+        *self.visits.entry((routine, block)).or_default() += paths;
+    }
+
+    /// Keeps the provisional findings whose provisos hold.
+    pub fn settle(&mut self) {
+        for (key, (proviso, paths, entry)) in self.provisional.drain() {
+            let holds = match proviso {
+                Proviso::OnEveryPath => {
+                    self.visits.get(&(key.1.routine, key.1.block)).is_some_and(|&all| paths >= all)
+                }
+                _ => self.corroborated.contains(&key),
+            };
+            if holds {
+                self.findings.entry(key).or_insert(entry);
+            }
+        }
+        self.visits = FxHashMap::default();
+    }
     /// Keeps the surer of two findings at one place, and then the one with the shorter path.
     pub fn absorb(&mut self, other: Reports) {
         let merit = |finding: &Finding| (finding.confidence, std::cmp::Reverse(finding.path.len()));
@@ -126,6 +179,11 @@ impl Machine<'_> {
         let key = (claim.rule.name, site);
         if self.reports.findings.get(&key).is_some_and(|known| known.0.confidence >= claim.confidence) {
             return;
+        } else if claim.proviso != Proviso::None
+            && let Some(known) = self.reports.provisional.get_mut(&key)
+        {
+            known.1 += 1;
+            return;
         }
         let report = write(self);
         let location = self.location(site);
@@ -141,7 +199,15 @@ impl Machine<'_> {
             label: report.label,
             advice: report.advice.unwrap_or_else(|| claim.rule.advice.to_owned()),
         };
-        self.reports.findings.insert(key, (finding, claim.root.map(|root| self.event(root).site)));
+        let entry = (finding, claim.root.map(|root| self.event(root).site));
+        match claim.proviso {
+            Proviso::None => drop(self.reports.findings.insert(key, entry)),
+            proviso => drop(self.reports.provisional.insert(key, (proviso, 1, entry))),
+        }
+    }
+
+    pub fn corroborate(&mut self, rule: &'static Rule, site: Site) {
+        self.reports.corroborated.insert((rule.name, site));
     }
 
     /// The symbols in a sum, and those that they were made from.

@@ -57,6 +57,10 @@ impl Summary {
         for (position, parameter) in routine.function.parameters.iter().enumerate() {
             outline.sources[parameter.var.0 as usize] = u32::from(Parameters::only(position).0);
         }
+        if routine.function.variadic {
+            let extra = u32::from(!(Parameters::only(routine.function.parameters.len()).0 - 1));
+            (outline.written, outline.kept) = (extra, extra);
+        }
         let mut reached = vec![false; routine.function.blocks.len()];
         reached.iter_mut().take(1).for_each(|entry| *entry = true);
         let mut never_returns = routine.function.skipped == 0 && !reached.is_empty();

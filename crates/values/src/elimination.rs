@@ -24,22 +24,32 @@ impl Row {
     fn cancel(upper: &Row, lower: &Row, column: usize) -> Option<Row> {
         let (up, down) = (-lower.factors[column], upper.factors[column]);
         let mut row = *upper;
-        for (factor, other) in row.factors.iter_mut().zip(lower.factors) {
-            *factor =
-                factor.checked_mul(up)?.checked_add(other.checked_mul(down)?)?.checked_neg()?.wrapping_neg();
+        if (up, down) == (1, 1) {
+            row.factors.iter_mut().zip(lower.factors).for_each(|(factor, other)| *factor += other);
+            row.constant += lower.constant;
+        } else {
+            for (factor, other) in row.factors.iter_mut().zip(lower.factors) {
+                *factor = factor.checked_mul(up)?.checked_add(other.checked_mul(down)?)?;
+            }
+            let constants =
+                [upper.constant.checked_mul(up.into())?, lower.constant.checked_mul(down.into())?];
+            row.constant = constants[0].checked_add(constants[1])?;
         }
-        row.constant =
-            upper.constant.checked_mul(up.into())?.checked_add(lower.constant.checked_mul(down.into())?)?;
-        let divisor = row.factors.iter().fold(0, |divisor, &factor| gcd(divisor, factor));
-        if divisor > 1 {
+        let sizes = row.factors.map(i64::unsigned_abs);
+        if sizes.iter().fold(0, |all, size| all | size) >= 1 << 61 || row.constant.unsigned_abs() >= 1 << 120
+        {
+            return None;
+        } else if !sizes.contains(&1) {
+            let divisor = row.factors.iter().fold(0, |divisor, &factor| gcd(divisor, factor)).max(1);
             row.factors = row.factors.map(|factor| factor / divisor);
             row.constant = -(-row.constant).div_euclid(divisor.into());
         }
-        (row.constant.unsigned_abs() < 1 << 120).then_some(row)
+        Some(row)
     }
 }
 
-pub(crate) struct System {
+pub(crate) struct System<'s> {
+    space: &'s Space,
     symbols: Vec<Sym>,
     ranges: Vec<Range>,
     rows: Vec<Row>,
@@ -49,10 +59,11 @@ pub(crate) struct System {
     loose: bool,
 }
 
-impl System {
+impl<'s> System<'s> {
     /// The relations that are linked to `goal` by shared symbols, nearest first.
-    pub(crate) fn around(facts: &Facts, space: &Space, goal: &Linear) -> System {
+    pub(crate) fn around(facts: &Facts, space: &'s Space, goal: &Linear) -> System<'s> {
         let mut system = System {
+            space,
             symbols: Vec::with_capacity(COLUMNS),
             ranges: Vec::new(),
             rows: Vec::with_capacity(24),
@@ -70,6 +81,9 @@ impl System {
                     continue;
                 }
                 taken |= 1 << index;
+                if facts.range(space, relation).high <= 0 {
+                    continue;
+                }
                 let new = relation.symbols().iter().filter(|it| !system.symbols.contains(it)).count();
                 if system.symbols.len() + new > GOAL {
                     system.cut_off.extend(relation.symbols());
@@ -128,18 +142,16 @@ impl System {
     }
 
     fn eliminate_all(&mut self, mut columns: Vec<usize>) -> Result<(), Infeasible> {
-        let growth = |rows: &[Row], column: usize| {
-            let count = |sign| rows.iter().filter(|row| row.factors[column].signum() == sign).count() + 1;
-            count(1) * count(-1)
-        };
-        while let Some(place) = (0..columns.len()).min_by_key(|&place| growth(&self.rows, columns[place])) {
-            self.eliminate(columns.swap_remove(place))?;
-        }
-        Ok(())
+        // Those in fewest rows go first, and among them the farthest from the goal.
+        columns.sort_by_cached_key(|&column| {
+            (self.rows.iter().filter(|row| row.factors[column] != 0).count(), std::cmp::Reverse(column))
+        });
+        columns.into_iter().try_for_each(|column| self.eliminate(column))
     }
 
     fn eliminate(&mut self, column: usize) -> Result<(), Infeasible> {
         let mut involved: Vec<Row> = self.rows.extract_if(.., |row| row.factors[column] != 0).collect();
+        self.space.work.set(self.space.work.get() + involved.len());
         let mut unit = Row { factors: [0; COLUMNS], constant: -self.ranges[column].high };
         unit.factors[column] = 1;
         involved.extend([unit, Row { constant: self.ranges[column].low, ..unit.negated() }]);

@@ -1,5 +1,6 @@
 //! What one path knows about the symbols.
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
 use crate::elimination::System;
@@ -21,6 +22,8 @@ pub struct Space {
     initial: Vec<u32>,
     ranges: Vec<Range>,
     sums: Vec<Linear>,
+    /// The rows that elimination has combined.
+    pub(crate) work: Cell<usize>,
 }
 
 impl Space {
@@ -30,12 +33,19 @@ impl Space {
         Sym(self.initial.len() as u32 - 1)
     }
 
+    /// How much solving has been done since the last call, for a budget that doesn't depend on the clock.
+    pub fn take_work(&self) -> usize {
+        self.work.take()
+    }
+
     /// The symbol that will be made next.
+    #[inline]
     pub fn next_symbol(&self) -> Sym {
         Sym(self.initial.len() as u32)
     }
 
     /// The range that the symbol was made with.
+    #[inline]
     pub fn initial_range(&self, symbol: Sym) -> Range {
         self.ranges[self.initial[symbol.0 as usize] as usize]
     }
@@ -60,7 +70,12 @@ impl Marks {
     pub const GUARDED: Marks = Marks(1);
     /// The program itself put it in order against a limit.
     pub const COMPARED: Marks = Marks(2);
+    /// Its bound is only that an earlier access is taken to have been sound.
+    pub const CONFINED: Marks = Marks(4);
+    /// It counts the laps of a loop that stops at some character.
+    pub const SCANNING: Marks = Marks(8);
 
+    #[inline]
     pub fn has(self, mark: Marks) -> bool {
         self.0 & mark.0 != 0
     }
@@ -90,8 +105,15 @@ fn bit(symbol: Sym) -> u128 {
 }
 
 impl Facts {
+    #[inline]
     fn find(&self, symbol: Sym) -> Result<usize, usize> {
-        self.bounds.binary_search_by_key(&symbol, |bound| bound.symbol)
+        // Most questions are about the newest symbols.
+        match self.bounds.last() {
+            Some(last) if last.symbol >= symbol => {
+                self.bounds.binary_search_by_key(&symbol, |bound| bound.symbol)
+            }
+            _ => Err(self.bounds.len()),
+        }
     }
 
     fn bound_mut(&mut self, space: &Space, symbol: Sym) -> &mut Bound {
@@ -103,6 +125,7 @@ impl Facts {
         &mut self.bounds[place]
     }
 
+    #[inline]
     pub fn range_of(&self, space: &Space, symbol: Sym) -> Range {
         match self.find(symbol) {
             Ok(place) => space.ranges[self.bounds[place].range as usize],
@@ -110,6 +133,7 @@ impl Facts {
         }
     }
 
+    #[inline]
     pub fn marks(&self, symbol: Sym) -> Marks {
         self.find(symbol).map_or(Marks::default(), |place| self.bounds[place].marks)
     }
@@ -119,6 +143,7 @@ impl Facts {
     }
 
     /// A quick range, from the symbols' bounds alone.
+    #[inline]
     pub fn range(&self, space: &Space, sum: &Linear) -> Range {
         sum.terms().fold(Range::point(sum.constant), |total, (symbol, factor)| {
             total.plus(self.range_of(space, symbol).scaled(factor.into()))
@@ -143,6 +168,7 @@ impl Facts {
         })
     }
 
+    #[inline]
     pub fn is_related(&self, sum: &Linear) -> bool {
         sum.symbols().iter().any(|&symbol| self.related & bit(symbol) != 0)
     }
@@ -295,6 +321,11 @@ impl Facts {
             changed |= bit(symbol);
         }
         Ok(changed)
+    }
+
+    /// Drops the bounds of the symbols that are neither `wanted` nor in a relation.
+    pub fn retain(&mut self, wanted: impl Fn(Sym) -> bool) {
+        self.bounds.retain(|bound| self.related & bit(bound.symbol) != 0 || wanted(bound.symbol));
     }
 
     /// Forgets what `other` doesn't also know of the `shared` symbols.

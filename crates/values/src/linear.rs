@@ -21,12 +21,14 @@ pub struct Linear {
 }
 
 impl From<i128> for Linear {
+    #[inline]
     fn from(constant: i128) -> Linear {
         Linear { constant, ..Linear::default() }
     }
 }
 
 impl From<Sym> for Linear {
+    #[inline]
     fn from(symbol: Sym) -> Linear {
         let mut sum = Linear { len: 1, ..Linear::default() };
         (sum.symbols[0], sum.factors[0]) = (symbol, 1);
@@ -35,23 +37,28 @@ impl From<Sym> for Linear {
 }
 
 impl Linear {
+    #[inline]
     pub fn symbols(&self) -> &[Sym] {
         &self.symbols[..self.len as usize]
     }
 
+    #[inline]
     pub fn terms(&self) -> impl Iterator<Item = (Sym, i64)> + '_ {
         self.symbols().iter().copied().zip(self.factors)
     }
 
+    #[inline]
     pub fn as_constant(&self) -> Option<i128> {
         (self.len == 0).then_some(self.constant)
     }
 
     /// The symbol, when the sum is nothing else.
+    #[inline]
     pub fn as_symbol(&self) -> Option<Sym> {
         (self.len == 1 && self.factors[0] == 1 && self.constant == 0).then_some(self.symbols[0])
     }
 
+    #[inline]
     pub fn factor_of(&self, symbol: Sym) -> i64 {
         self.terms().find(|term| term.0 == symbol).map_or(0, |term| term.1)
     }
@@ -66,11 +73,13 @@ impl Linear {
         self.terms().fold(0, |divisor, (_, factor)| gcd(divisor, factor))
     }
 
+    #[inline]
     pub fn offset(mut self, by: i128) -> Linear {
         self.constant += by;
         self
     }
 
+    #[inline]
     pub fn negated(mut self) -> Linear {
         self.constant = -self.constant;
         self.factors = self.factors.map(|factor| -factor);
@@ -100,14 +109,17 @@ impl Linear {
         self
     }
 
+    #[inline]
     pub fn plus(&self, other: &Linear) -> Option<Linear> {
         self.plus_scaled(other, 1)
     }
 
+    #[inline]
     pub fn minus(&self, other: &Linear) -> Option<Linear> {
         self.plus_scaled(other, -1)
     }
 
+    #[inline]
     pub fn scaled(&self, factor: i128) -> Option<Linear> {
         Linear::default().plus_scaled(self, factor.try_into().ok()?)
     }

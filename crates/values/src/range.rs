@@ -29,34 +29,42 @@ impl Range {
         Range { low: 0, high: (1 << bits) - 1 }
     }
 
+    #[inline]
     pub fn single(self) -> Option<i128> {
         (self.low == self.high).then_some(self.low)
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.low > self.high
     }
 
+    #[inline]
     pub fn contains(self, value: i128) -> bool {
         self.low <= value && value <= self.high
     }
 
+    #[inline]
     pub fn within(self, outer: Range) -> bool {
         outer.low <= self.low && self.high <= outer.high
     }
 
+    #[inline]
     pub fn meet(self, other: Range) -> Range {
         Range { low: self.low.max(other.low), high: self.high.min(other.high) }
     }
 
+    #[inline]
     pub fn hull(self, other: Range) -> Range {
         Range { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 
+    #[inline]
     pub fn plus(self, other: Range) -> Range {
         Range { low: saturate(self.low + other.low), high: saturate(self.high + other.high) }
     }
 
+    #[inline]
     pub fn scaled(self, factor: i128) -> Range {
         match factor {
             1 => self,

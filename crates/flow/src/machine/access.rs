@@ -5,7 +5,7 @@ use weakspot_values::{Infeasible, Linear, Marks, Range, Sym};
 
 use super::state::MAIN_LANE;
 use super::value::ANY;
-use super::{Control, Derivation, Machine, NULL_PAGE, Role, State, Step, Storage, Term};
+use super::{Control, Derivation, Fill, Machine, NULL_PAGE, Role, State, Step, Storage, Term};
 use crate::rules::Event;
 
 #[derive(Clone, Copy)]
@@ -245,9 +245,20 @@ impl Machine<'_> {
         }
         self.observe(state, &Event::Access { access, target, bounds: &bounds.unwrap_or(Bounds::Undecided) });
         for excess in doubtful {
-            let moving = self.has_free(state, &excess) || self.has_counter(&excess);
+            if !self.has_free(state, &excess) && !self.has_counter(&excess) {
+                continue;
+            }
             // A fault that is certain has been reported. What follows it may hold others.
-            if self.rehearsal.is_some() && moving || moving && self.range(state, &excess).low <= 0 {
+            let range = self.tight_range(state, &excess);
+            if self.rehearsal.is_some() || range.low <= 0 {
+                for &symbol in excess
+                    .symbols()
+                    .iter()
+                    .filter(|_| range.high > self.element_size(state, access))
+                    .collect::<Vec<_>>()
+                {
+                    state.facts.mark(&self.space, symbol, Marks::CONFINED);
+                }
                 state.facts.assume_at_most_zero(&mut self.space, &excess)?;
             }
         }
@@ -267,24 +278,42 @@ impl Machine<'_> {
                 matches!(*role, Role::Derived { how: Derivation::Binary(op), right, .. }
                     if op != BinaryOp::Rem && op != BinaryOp::Or && !self.sum(right).symbols().is_empty())
             });
-        let element = if access.via.is_none() { self.range(state, &access.size.sum).high } else { 1 };
-        let compared = |&symbol: &Sym| state.facts.marks(symbol) == Marks::COMPARED;
+        let marked = |mark| excess.symbols().iter().any(|&symbol| state.facts.marks(symbol).has(mark));
+        // A loop that looks for a terminator may find one whose place has been lost sight of.
+        let object = self.base_of(&access.pointer.sum).and_then(|object| state.contents(object));
+        let may_stop = marked(Marks::SCANNING)
+            && !access.write
+            && access.size.sum.as_constant() == Some(1)
+            && overrun.past_end
+            && object.is_some_and(|it| it.terminated || it.fill == Fill::Byte(0));
         if range.high <= 0 {
             Bounds::Kept
-        } else if range.low > 0 && !state.speculative {
-            broken(range.high, if self.has_free(state, excess) { Basis::Forced } else { Basis::Certain })
-        } else if let Some(worst) =
-            self.reach(state, excess).filter(|&worst| worst > 0 && range.low <= 0 && !tangled)
+        } else if may_stop
+            || state.speculative
+                && (range.low > 0 && !excess.symbols().is_empty()
+                    || self.has_counter(excess) && marked(Marks::CONFINED))
         {
+            Bounds::Undecided
+        } else if range.low > 0 {
+            broken(
+                range.high,
+                if self.input_origin(excess).is_some() { Basis::Forced } else { Basis::Certain },
+            )
+        } else if let Some(worst) = self.reach(state, excess).filter(|&worst| worst > 0 && !tangled) {
             broken(worst, Basis::Forced)
         } else if overrun.past_end
-            && range.low <= 0
-            && range.high <= element
-            && excess.symbols().iter().any(compared)
+            && range.high <= self.element_size(state, access)
+            && marked(Marks::COMPARED)
+            && !marked(Marks::CONFINED)
+            && !marked(Marks::GUARDED)
         {
             broken(range.high, Basis::OffByOne)
         } else {
             Bounds::Undecided
         }
+    }
+
+    fn element_size(&self, state: &State, access: &Access) -> i128 {
+        if access.via.is_none() { self.range(state, &access.size.sum).high } else { 1 }
     }
 }

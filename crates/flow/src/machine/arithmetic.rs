@@ -7,6 +7,8 @@ use super::value::patterns;
 use super::{Control, Derivation, Machine, Mark, Role, State, Step, Term};
 use crate::rules::Event;
 
+/// A value that has been through more operations than this is a hash or a checksum, and is not followed.
+const DEEPEST_DERIVATION: usize = 4;
 /// The range of a derived symbol on a path that hasn't computed it.
 const UNBOUNDED: Range = Range::new(-(1 << 90), 1 << 90);
 
@@ -138,7 +140,10 @@ impl Machine<'_> {
         let quotient =
             self.derive(state, Derivation::Binary(BinaryOp::Div), dividend, &divisor.into(), quotients)?;
         let rest = quotient.scaled(divisor).and_then(|whole| dividend.minus(&whole));
-        if let Some(rest) = rest.filter(|_| self.has_free(state, dividend)) {
+        if let Some(rest) = rest.filter(|_| {
+            self.has_free(state, dividend)
+                && self.has_role(&quotient, |it| matches!(it, Role::Derived { .. }))
+        }) {
             state.facts.assume_within(&mut self.space, &rest, Range::new(0, divisor - 1))?;
         }
         Ok(quotient)
@@ -186,6 +191,9 @@ impl Machine<'_> {
         right: &Linear,
         range: Range,
     ) -> Step<Linear> {
+        if self.is_deep(left, DEEPEST_DERIVATION) || self.is_deep(right, DEEPEST_DERIVATION) {
+            return Ok(self.opaque(range.meet(UNBOUNDED)).into());
+        }
         let free = self.can_be_anything(state, left) && self.can_be_anything(state, right);
         let origin = self.input_origin(left).or(self.input_origin(right));
         let symbol = self.derived.get(&(how, *left, *right)).copied().unwrap_or_else(|| {
@@ -213,6 +221,15 @@ impl Machine<'_> {
         Ok(symbol.into())
     }
 
+    fn is_deep(&self, sum: &Linear, levels: usize) -> bool {
+        self.has_role(sum, |role| match *role {
+            Role::Derived { left, right, .. } => {
+                levels == 0 || [left, right].iter().any(|&it| self.is_deep(&self.term(it).sum, levels - 1))
+            }
+            _ => false,
+        })
+    }
+
     /// Whether the sum can be driven to the top of its range.
     fn can_be_anything(&self, state: &State, sum: &Linear) -> bool {
         self.all_free(state, sum) && !self.is_held_back(state, sum)
@@ -223,7 +240,12 @@ impl Machine<'_> {
         let chosen = |symbol| self.meaning(symbol).control != Control::Opaque;
         !sum.symbols().iter().all(|&symbol| chosen(symbol))
             || state.facts.is_related(sum)
-                && state.facts.reach(&self.space, sum, chosen) < Some(self.tight_range(state, sum).high)
+                && state
+                    .facts
+                    .relations(&self.space)
+                    .any(|relation| !relation.symbols().iter().all(|&it| chosen(it)))
+                && state.facts.reach(&self.space, sum, chosen)
+                    < state.facts.tight_range(&self.space, sum).ok().map(|it| it.high)
     }
 
     /// An unknown result that the program may test in place of `input`.
@@ -259,6 +281,9 @@ impl Machine<'_> {
     pub fn refresh(&mut self, state: &mut State, sum: &Linear) -> Step {
         for &symbol in sum.symbols() {
             let Role::Derived { how, left, right } = *self.role(symbol) else { continue };
+            if self.meaning(symbol).control == Control::Opaque && how != Derivation::Minimum {
+                continue;
+            }
             let (left, right) = (self.sum(left), self.sum(right));
             self.refresh(state, &left)?;
             let (one, other) = (self.tight_range(state, &left), self.tight_range(state, &right));

@@ -50,7 +50,7 @@ impl<'p> Machine<'p> {
                 block = loop_end;
             } else {
                 if !run.waiting[block as usize].is_empty() {
-                    let states = self.take_waiting(run, block, self.width());
+                    let states = self.take_waiting(run, block);
                     self.run_block(run, block, states);
                 }
                 block += 1;
@@ -58,10 +58,12 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// The paths at a block, without their dead variables, and no more than `most` of them.
-    pub(super) fn take_waiting(&mut self, run: &mut Run, block: u32, most: usize) -> Vec<State> {
+    /// The paths at a block, without their dead variables, and no more of them than can be afforded.
+    pub(super) fn take_waiting(&mut self, run: &mut Run, block: u32) -> Vec<State> {
         let mut states = std::mem::take(&mut run.waiting[block as usize]);
-        if states.len() > 1 || run.routine.loop_ends[block as usize] > 0 {
+        let most = self.width_for(&states);
+        let meeting = states.len() > 1 && run.routine.joins[block as usize];
+        if meeting || states.len() > most || run.routine.loop_ends[block as usize] > 0 {
             for state in &mut states {
                 for (var, value) in state.vars[self.base..].iter_mut().enumerate() {
                     if !run.routine.liveness.is_live(block, var) {
@@ -76,6 +78,11 @@ impl<'p> Machine<'p> {
 
     pub(super) fn run_block(&mut self, run: &mut Run<'p>, number: u32, mut states: Vec<State>) {
         let block = &run.routine.function.blocks[number as usize];
+        self.width_for(&states);
+        self.spend(self.space.take_work() / 2);
+        if self.rehearsal.is_none() {
+            self.reports.visit(self.site.routine, number, states.len());
+        }
         for (index, instruction) in block.instructions.iter().enumerate() {
             (self.site.block, self.site.index) = (number, index as u32);
             if let Op::Call(call) = &instruction.op {
@@ -93,7 +100,7 @@ impl<'p> Machine<'p> {
         self.splits_left = 2 * self.width();
         states.reverse();
         while let Some(mut state) = states.pop().or_else(|| self.retries.pop()) {
-            self.steps += 1;
+            self.spend(1);
             match &block.terminator {
                 Terminator::Jump(to) => run.send(*to, state),
                 Terminator::Branch { test, then, otherwise, .. } => {
@@ -103,7 +110,9 @@ impl<'p> Machine<'p> {
                     self.switch(run, state, *value, *ty, cases, *default)
                 }
                 Terminator::Return(value) => {
-                    state.returned = value.map_or(Value::UNSET, |value| self.value_of(&mut state, value));
+                    state.returned = value.map_or(Value::UNSET, |value| {
+                        self.moved(&mut state, value, run.routine.function.returns)
+                    });
                     self.observe(&state, &crate::rules::Event::Return);
                     self.record(&mut state, super::What::Leave);
                     run.returned.push(state);
@@ -116,10 +125,10 @@ impl<'p> Machine<'p> {
     /// Takes one step on every path, and on those that the step splits off.
     pub(super) fn for_each(&mut self, states: &mut Vec<State>, step: impl Fn(&mut Self, &mut State) -> Step) {
         self.splits_left = 2 * self.width();
-        self.steps += states.len();
+        self.spend(states.len());
         states.retain_mut(|state| step(self, state).is_ok());
         while let Some(mut state) = self.retries.pop() {
-            self.steps += 1;
+            self.spend(1);
             if step(self, &mut state).is_ok() {
                 states.push(state);
             }

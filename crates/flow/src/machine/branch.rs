@@ -227,7 +227,7 @@ impl<'p> Machine<'p> {
                 continue;
             }
             let mut state = state.clone();
-            self.steps += 1;
+            self.spend(1);
             if !ranges.is_empty() {
                 self.record(&mut state, What::Decision { to: to.0, guess, subject });
                 state.guesses += u32::from(guess);
@@ -269,6 +269,8 @@ impl<'p> Machine<'p> {
         let fresh =
             self.rehearsal.as_ref().is_some_and(|it| self.is_fresh_guess(state, sum, it.first_symbol));
         let depth = self.depth();
+        let reads = self.has_role(sum, |role| matches!(role, Role::Byte { .. } | Role::Derived { .. }));
+        self.rehearsal.iter_mut().for_each(|rehearsal| rehearsal.scans |= reads);
         if let Some(rehearsal) = self.rehearsal.as_mut().filter(|_| fresh) {
             rehearsal.guessed_exit |=
                 depth > rehearsal.depth || targets.iter().any(|&to| run.is_fenced_off(to));
@@ -306,7 +308,9 @@ impl<'p> Machine<'p> {
                     self.guard(state, &self.sum(left));
                     self.guard(state, &self.sum(right));
                 }
-                Role::Number | Role::Counter if opaque || matches!(self.role(symbol), Role::Counter) => {
+                Role::Number | Role::Named | Role::Counter
+                    if opaque || matches!(self.role(symbol), Role::Counter) =>
+                {
                     if matches!(condition, Condition::AtMostZero(_)) {
                         state.facts.mark(&self.space, symbol, Marks::COMPARED);
                     }

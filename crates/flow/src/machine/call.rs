@@ -2,14 +2,15 @@
 
 use weakspot_ir::{Call, Operand};
 
-use super::{Control, Frame, Life, Machine, Role, State, Step, Storage, Value, What};
+use super::{Control, Frame, Life, Machine, Role, State, Step, Storage, Term, Value, What};
 use crate::program::{Binding, RoutineId};
 
 const DEEPEST: usize = 7;
-/// The most steps that a callee's own analysis may have taken, for it to be followed always, or for the
-/// sake of a buffer or a resource.
+/// The most steps that a callee's own analysis may have taken, for it to be followed always, for the sake
+/// of a buffer or a resource, or by an exact path.
 const TINY: usize = 60;
-const SMALL: usize = 500;
+const SMALL: usize = 300;
+const LARGE: usize = 6_000;
 
 /// What a call has to do with, from least to most worth following.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +41,7 @@ impl<'p> Machine<'p> {
         }
         let mut results = Vec::new();
         for (callee, mut states) in groups {
-            match callee.filter(|&callee| self.is_worth_following(callee, call, &mut states)) {
+            match callee.filter(|&callee| self.is_worth_following(callee, call, &states)) {
                 Some(callee) => states = self.follow(callee, call, states),
                 None => self.for_each(&mut states, |machine, state| machine.call_unfollowed(state, call)),
             }
@@ -76,7 +77,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    fn is_worth_following(&mut self, callee: RoutineId, call: &Call, states: &mut [State]) -> bool {
+    fn is_worth_following(&mut self, callee: RoutineId, call: &Call, states: &[State]) -> bool {
         let (summary, size) = (self.summaries[callee.0 as usize], self.program.routine(callee).size);
         if summary.never_returns
             || self.depth() >= DEEPEST
@@ -85,38 +86,44 @@ impl<'p> Machine<'p> {
             return false;
         }
         let cost = summary.cost.unwrap_or(size * 8);
-        let left = self.budget().saturating_sub(self.steps);
         if cost <= TINY {
-            return self.steps < 2 * self.budget();
-        }
-        let mut interest = match () {
-            () if summary.yields_input => Interest::Input,
-            () if summary.manages_resources => Interest::Objects,
-            () => Interest::None,
-        };
-        for state in states.iter_mut() {
-            for argument in &call.arguments {
-                let value = self.value_of(state, argument.value);
-                interest = interest.max(self.interest(state, value, 2));
-            }
-        }
-        if interest == Interest::Input {
-            self.effort = super::THOROUGH;
+            return self.steps_left() > 0 || !self.overdrawn() && self.depth() == 0 && size <= TINY / 2;
         }
         // A deep call may not spend all that its callers have left.
-        let affordable = |cost: usize| {
-            cost * states.len() <= self.budget().saturating_sub(self.steps) / (1 + self.depth())
+        let affordable =
+            |machine: &Self, cost: usize| cost * states.len() <= machine.steps_left() / (1 + machine.depth());
+        self.effort.input_seen |= summary.yields_input;
+        if self.thorough() && affordable(self, cost.min(4 * size)) && cost <= LARGE {
+            return true;
+        }
+        let mut interest = if summary.yields_input || summary.manages_resources {
+            Interest::Objects
+        } else {
+            Interest::None
         };
+        for state in states {
+            for argument in &call.arguments {
+                if let Operand::Var(var) = argument.value {
+                    interest = interest.max(self.interest(
+                        state,
+                        self.term(state.vars[self.base + var.0 as usize]),
+                        2,
+                    ));
+                } else if let Operand::Slot(slot) = argument.value
+                    && let Some(object) = self.frames[self.depth()].slots[slot.0 as usize]
+                {
+                    interest = interest.max(self.interest(state, &object.into(), 2));
+                }
+            }
+        }
         match interest {
-            Interest::Input => affordable(3 * size),
-            _ if self.thorough() => affordable(4 * cost.min(4 * size)) && cost <= 4 * SMALL,
-            Interest::Objects => cost <= SMALL && cost <= left,
+            Interest::Input => affordable(self, cost.min(3 * size)),
+            Interest::Objects => cost <= SMALL && affordable(self, cost),
             Interest::None => false,
         }
     }
 
-    fn interest(&self, state: &State, value: Value, hops: u8) -> Interest {
-        let term = self.term(value);
+    fn interest(&self, state: &State, term: &Term, hops: u8) -> Interest {
         let null = if self.is_null(state, term) { Interest::Objects } else { Interest::None };
         term.sum.symbols().iter().fold(null, |most, &symbol| {
             let own = match (self.meaning(symbol).control, state.contents(symbol)) {
@@ -135,7 +142,9 @@ impl<'p> Machine<'p> {
             };
             let cells =
                 state.contents(symbol).filter(|_| hops > 0).into_iter().flat_map(|contents| &contents.cells);
-            cells.map(|cell| self.interest(state, cell.value, hops - 1)).fold(most.max(own), Interest::max)
+            cells
+                .map(|cell| self.interest(state, self.term(cell.value), hops - 1))
+                .fold(most.max(own), Interest::max)
         })
     }
 

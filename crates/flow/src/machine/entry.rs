@@ -67,7 +67,7 @@ impl Machine<'_> {
             return;
         }
         let origin = self.note(state, What::Parameter(name));
-        self.effort = super::THOROUGH;
+        self.effort.input_seen = true;
         let size = self.number(Range::new(0, LONGEST).meet(patterns(count.ty)), Some(origin));
         let object = self.new_object(Storage::Borrowed, name, Some(size.into()), origin);
         state.replace(object, Contents { fill: Fill::Input(origin), ..Contents::default() });

@@ -95,8 +95,13 @@ impl Machine<'_> {
                 continue;
             }
             let values: SmallVec<[Value; 8]> = old.cells.iter().map(|cell| cell.value).collect();
-            let mut new =
-                Contents { life: old.life, exposed: old.exposed, size: old.size, ..Contents::default() };
+            let mut new = Contents {
+                life: old.life,
+                exposed: old.exposed,
+                size: old.size,
+                terminated: true,
+                ..Contents::default()
+            };
             // Untrusted data stays untrusted, with what the path has learnt of it.
             if old.input().is_some() || matches!(old.fill, Fill::InputTexts(_)) {
                 new.fill = if matches!(old.fill, Fill::Input(_) | Fill::InputTexts(_)) {

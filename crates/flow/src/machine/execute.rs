@@ -53,7 +53,7 @@ impl Machine<'_> {
                 return self.check_index(state, index, count, array, write);
             }
             Op::SizeOf { name, .. } => self
-                .member_symbol((Sym(0), Linear::from(-1), name), Range::new(1, 1 << 16), Role::Number)
+                .member_symbol((Sym(0), Linear::from(-1), name), Range::new(1, 1 << 16), Role::Named)
                 .into(),
             Op::Load { to, address, ty, volatile } => {
                 let pointer = self.consume(state, address);
@@ -196,7 +196,7 @@ impl Machine<'_> {
         let sum = match (stride, index.sum.as_constant()) {
             (0, Some(0)) => base.sum,
             (0, _) => self.member(&base.sum, &index.sum, Name::default()),
-            _ => self.or_opaque(base.sum.plus_scaled(&index.sum, stride.into())),
+            _ => self.add_scaled(&base.sum, &index.sum, stride.into()),
         };
         let window = if stride == 0 { 0 } else { base.window };
         Term { sum, window, note: if base.note == Mark::NONE { index.note } else { base.note } }

@@ -131,6 +131,7 @@ impl Machine<'_> {
             contents.fill = Fill::Unknown;
         }
         contents.spans = spans;
+        contents.terminated |= fill == Fill::Byte(0);
     }
 
     /// Replaces `size` bytes with `fill`.
@@ -273,6 +274,7 @@ impl Machine<'_> {
             );
         }
         text.iter().for_each(|length| self.set_text(state, target, length));
+        self.contents_mut(state, target.object).terminated |= held.terminated;
     }
 }
 

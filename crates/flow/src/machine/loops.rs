@@ -4,7 +4,7 @@
 //! lap along the same way, which limits `k` by the loop's own tests and confirms the movement.
 
 use weakspot_ir::BlockId;
-use weakspot_values::{Linear, Range, Sym};
+use weakspot_values::{Linear, Marks, Range, Sym};
 
 use super::blocks::Run;
 use super::stride::{Change, Movement, Verdict};
@@ -23,6 +23,8 @@ pub(super) struct Rehearsal {
     /// Whether opaque values, new in each lap, decided that the loop goes on, or which way it goes.
     pub guessed_exit: bool,
     pub guessed_route: bool,
+    /// Whether data read in each lap decided that the loop goes on.
+    pub scans: bool,
 }
 
 /// One way round a loop.
@@ -38,7 +40,7 @@ struct Lap<'s> {
 
 impl<'p> Machine<'p> {
     pub(super) fn run_loop(&mut self, run: &mut Run<'p>, head: u32, end: u32) {
-        let mut states = self.take_waiting(run, head, self.width());
+        let mut states = self.take_waiting(run, head);
         let (mut jumped, mut lossy) = (Vec::new(), false);
         let mut last = None;
         for lap in 1..=MOST_LAPS {
@@ -48,7 +50,7 @@ impl<'p> Machine<'p> {
             let mut laps = self.laps(head, end, &before, &mut again, first_symbol);
             last = laps.first().map(|lap| (lap.after.clone(), lap.changes.clone())).or(last);
             let go_on = match lap {
-                _ if self.steps > 2 * self.budget() => false,
+                _ if self.overdrawn() => false,
                 1 => true,
                 2 => {
                     self.rehearsal.is_none()
@@ -93,7 +95,7 @@ impl<'p> Machine<'p> {
         }
         self.run_blocks(run, head + 1, end);
         (self.site.block, self.site.index) = (head, 0);
-        let again = self.take_waiting(run, head, self.width());
+        let again = self.take_waiting(run, head);
         again.iter().for_each(|state| self.observe(state, &Event::Lap));
         again
     }
@@ -143,6 +145,7 @@ impl<'p> Machine<'p> {
                 depth: self.depth(),
                 guessed_exit: false,
                 guessed_route: false,
+                scans: false,
             };
             let (outer, fence) = (self.rehearsal.replace(inner), run.fence.replace(lap.head..lap.end));
             let results = self.run_lap(run, lap.head, lap.end, vec![start]);
@@ -153,12 +156,19 @@ impl<'p> Machine<'p> {
                 results.iter().map(|it| self.confirm(it, &lap.changes, &counters)).collect();
             let best = (0..results.len()).min_by_key(|&index| verdicts[index].len())?;
             if verdicts[best].is_empty() {
-                let result = results.into_iter().nth(best)?;
+                let mut result = results.into_iter().nth(best)?;
+                for &counter in counters.iter().filter(|_| rehearsal.scans) {
+                    result.facts.mark(&self.space, counter, Marks::SCANNING);
+                }
+                let blurred = lap.changes.iter().any(|change| matches!(change.movement, Movement::Irregular));
                 let guessed = rehearsal.guessed_exit || rehearsal.guessed_route && !lap.only_way;
                 for counter in counters.into_iter().filter(|_| guessed) {
                     self.meanings[counter.0 as usize].control = Control::Opaque;
                 }
-                return Some(State { speculative: result.speculative || guessed, ..result });
+                return Some(State {
+                    speculative: result.speculative || guessed || blurred && rehearsal.guessed_route,
+                    ..result
+                });
             }
             for &Verdict { change, movement } in &verdicts[best] {
                 lap.changes[change].movement = movement;

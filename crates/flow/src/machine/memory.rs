@@ -178,7 +178,7 @@ impl Machine<'_> {
             shadowed = !candidates.is_empty();
             candidates.into_iter().for_each(|value| self.escape(state, value));
         }
-        let remaining = if ty.bits == 8 { self.remaining_text(state, target)? } else { None };
+        let remaining = if ty.bits == 8 { self.distance_to_terminator(state, target)? } else { None };
         if remaining.is_some_and(|it| self.range(state, &it).single() == Some(0)) {
             return Ok(0.into());
         } else if let Some(known) = self.known_value(state, fill, target, ty).filter(|_| !shadowed) {
@@ -186,7 +186,7 @@ impl Machine<'_> {
         }
         let origin = fill.input().filter(|_| ty.kind != Kind::Float);
         let symbol = match fill {
-            Fill::Undefined(origin) if !shadowed => self.undefined(ty, origin),
+            Fill::Undefined(origin) if !shadowed && ty.bits > 0 => self.undefined(ty, origin),
             Fill::InputTexts(origin) => self.input_text(state, origin, None),
             _ if ty.bits == 8 && (origin.is_some() || remaining.is_some()) => {
                 let remaining = remaining.map(|it| self.keep(it));
@@ -212,7 +212,7 @@ impl Machine<'_> {
     fn known_value(&mut self, state: &State, fill: Fill, target: &Target, ty: Type) -> Option<Term> {
         let size = usize::from(ty.bits / 8);
         let number = match fill {
-            Fill::Byte(0) => 0,
+            // What has no known width may be an array, whose value is its address.
             Fill::Byte(byte) if size > 0 => (0..size).fold(0, |number, _| number << 8 | i128::from(byte)),
             Fill::Initial { global, shift } if size > 0 => {
                 let offset = u64::try_from(target.offset.as_constant()? + i128::from(shift)).ok()?;
@@ -254,6 +254,7 @@ impl Machine<'_> {
     pub(super) fn store(&mut self, state: &mut State, target: &Target, value: Value, size: u8) -> Step {
         let stored = self.sum(value);
         self.store_in_text(state, target, &stored, size)?;
+        self.contents_mut(state, target.object).terminated |= size <= 1 && stored.as_constant() == Some(0);
         let new = self.cell_at(target, size, value);
         let offsets = self.range(state, &target.offset).meet(target.extent);
         let sweeps = self.has_counter(&target.offset);

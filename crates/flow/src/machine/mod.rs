@@ -8,10 +8,12 @@ mod bits;
 mod blocks;
 mod branch;
 mod call;
+mod effort;
 mod entry;
 mod escape;
 mod execute;
 mod fill;
+mod garbage;
 mod library;
 mod loops;
 mod memory;
@@ -35,7 +37,7 @@ pub(crate) use self::state::{Fill, Life, State};
 pub(crate) use self::trail::{Mark, Site, What};
 pub(crate) use self::value::{Control, Derivation, NULL_PAGE, Role, Storage, Term, Value};
 pub(crate) use self::vetting::Language;
-use self::{loops::Rehearsal, trail::Event, value::Meaning, value::Window};
+use self::{effort::Effort, loops::Rehearsal, trail::Event, value::Meaning, value::Window};
 use crate::program::{GlobalId, Program, Routine, RoutineId};
 use crate::report::Reports;
 use crate::rules;
@@ -44,21 +46,6 @@ use crate::tally::{self, Verdicts};
 
 /// The outcome of one step of a path. `Infeasible` also ends a path that can't go on.
 pub(crate) type Step<T = ()> = Result<T, Infeasible>;
-
-/// How much work one function gets. A step is one instruction on one path.
-#[derive(Clone, Copy)]
-struct Effort {
-    /// How many paths are kept apart.
-    width: usize,
-    steps: usize,
-    steps_per_instruction: usize,
-}
-
-const ORDINARY: Effort = Effort { width: 4, steps: 1_000, steps_per_instruction: 12 };
-/// Once untrusted data has been seen.
-const THOROUGH: Effort = Effort { width: 10, steps: 20_000, steps_per_instruction: 40 };
-/// Past its budget a function is finished along two paths, and at this many budgets it is given up.
-const OVERDRAFT: usize = 8;
 
 struct Frame {
     routine: RoutineId,
@@ -104,8 +91,13 @@ pub(crate) struct Machine<'p> {
     /// Set while a lap is run only to learn its effect: nothing is reported.
     rehearsal: Option<Rehearsal>,
 
+    /// The number of the last collection that found each symbol in use, and of the latest collection.
+    held: Vec<u32>,
+    collections: u32,
+
     effort: Effort,
-    steps: usize,
+    /// Some path of the running block has made no guess.
+    exact: bool,
     pub summary: Summary,
     pub reports: Reports,
     pub verdicts: Verdicts,
@@ -138,8 +130,10 @@ impl<'p> Machine<'p> {
             alternatives: Vec::new(),
             splits_left: 0,
             rehearsal: None,
-            effort: ORDINARY,
-            steps: 0,
+            held: Vec::new(),
+            collections: 0,
+            effort: Effort::new(program.routine(root).size),
+            exact: true,
             summary: Summary::outline(program, program.routine(root), summaries),
             reports: Reports::default(),
             verdicts: Verdicts::default(),
@@ -157,7 +151,8 @@ impl<'p> Machine<'p> {
         for state in self.run_function(vec![start]) {
             self.leave_root(&state);
         }
-        self.summary.cost = Some(self.steps);
+        self.summary.cost = Some(self.effort.total());
+        self.reports.settle();
         !self.exhausted()
     }
 
@@ -180,30 +175,9 @@ impl<'p> Machine<'p> {
         Type::unsigned(self.routine().unit.pointer_bits)
     }
 
-    fn budget(&self) -> usize {
-        self.effort.steps + self.effort.steps_per_instruction * self.program.routine(self.root).size
-    }
-
-    fn thorough(&self) -> bool {
-        self.effort.width == THOROUGH.width && self.steps < self.budget()
-    }
-
-    fn exhausted(&self) -> bool {
-        self.steps > OVERDRAFT * self.budget()
-    }
-
-    fn width(&self) -> usize {
-        match () {
-            () if self.rehearsal.is_some() => 3,
-            () if self.steps > 2 * self.budget() => 1,
-            () if self.steps > self.budget() => 2,
-            () => self.effort.width,
-        }
-    }
-
     /// Notes that untrusted data arrives from `source`.
     fn input(&mut self, state: &State, source: Name) -> Mark {
-        self.effort = THOROUGH;
+        self.effort.input_seen = true;
         self.note(state, What::Input(source))
     }
 

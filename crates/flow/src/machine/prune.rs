@@ -35,7 +35,8 @@ impl Machine<'_> {
         // The deepest branches merge first, so that nested guesses cancel one by one.
         states.sort_by_key(|state| std::cmp::Reverse(state.guesses));
         let mut distinct: Vec<(Signature, State)> = Vec::with_capacity(states.len());
-        for state in states.drain(..) {
+        for mut state in states.drain(..) {
+            self.collect_garbage(&mut state);
             let signature = self.signature(&state);
             match distinct.iter_mut().find(|known| known.0 == signature) {
                 Some((_, twin)) => self.merge(twin, state),
@@ -97,7 +98,7 @@ impl Machine<'_> {
             effects = effects.wrapping_add(held.wrapping_mul(0x9E37_79B9_7F4A_7C15));
         }
         let mut knowledge = FxHasher::default();
-        let chosen = |symbol| self.meaning(symbol).control != Control::Opaque;
+        let chosen = |symbol| self.meaning(symbol).control != Control::Opaque && self.is_held(symbol);
         state.facts.hash_about(&self.space, chosen, &mut knowledge);
         Signature { effects, knowledge: knowledge.finish() }
     }

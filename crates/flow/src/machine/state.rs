@@ -107,6 +107,8 @@ pub(crate) struct Contents {
     pub life: Life,
     /// Code out of sight has its address.
     pub exposed: bool,
+    /// A terminator was put somewhere in it, though it may no longer be known where.
+    pub terminated: bool,
     /// The size of a variable-length array.
     pub size: Option<Value>,
 }

@@ -56,6 +56,25 @@ impl<'p> Machine<'p> {
         Ok(Some(length))
     }
 
+    /// The same for a byte that is read, with nothing assumed. A loop may be looking for a terminator that
+    /// nothing has measured yet.
+    pub(super) fn distance_to_terminator(
+        &mut self,
+        state: &mut State,
+        target: &Target,
+    ) -> Step<Option<Linear>> {
+        let known = self.known_length(state, target);
+        if known.is_some() || !self.has_counter(&target.offset) {
+            return Ok(known);
+        }
+        let start =
+            Target { offset: self.range(state, &target.offset).meet(target.extent).low.into(), ..*target };
+        if self.terminator(state, &start).is_some() {
+            self.text_length(state, &start)?;
+        }
+        Ok(self.known_length(state, target))
+    }
+
     /// The length of the string at the source, if it ends within `size` bytes.
     pub(super) fn text_inside(&self, state: &State, source: &Target, size: &Linear) -> Option<Linear> {
         let literal = || Some(Linear::from(self.literal(state, source)?.len() as i128));
@@ -167,7 +186,8 @@ impl<'p> Machine<'p> {
     pub(super) fn set_text(&mut self, state: &mut State, target: &Target, length: &Linear) {
         let end = self.add(&target.offset, length);
         let text = Text { lane: target.lane, from: self.keep(target.offset), end: self.keep(end) };
-        let texts = &mut self.contents_mut(state, target.object).texts;
+        let Contents { texts, terminated, .. } = self.contents_mut(state, target.object);
+        *terminated = true;
         texts.retain(|old| old.lane != text.lane || self.sum(old.from) != target.offset);
         if texts.len() == MOST_TEXTS {
             texts.remove(0);

@@ -1,6 +1,6 @@
 //! The events along each path, kept as a tree that the paths share.
 
-use weakspot_ir::{Location, Name, Type};
+use weakspot_ir::{Location, Name, Op, Type};
 use weakspot_values::Sym;
 
 use super::{Machine, State, Value};
@@ -108,6 +108,12 @@ impl Machine<'_> {
     /// How many branches on opaque values the path has taken since `mark`. Each may make it impossible.
     pub fn guesses_since(&self, state: &State, mark: Mark) -> u32 {
         state.guesses.saturating_sub(self.event(mark).guesses)
+    }
+
+    /// The instruction at a site, unless that is a terminator.
+    pub fn op_at(&self, site: Site) -> Option<&Op> {
+        let block = &self.program.routine(site.routine).function.blocks[site.block as usize];
+        block.instructions.get(site.index as usize).map(|instruction| &instruction.op)
     }
 
     pub fn location(&self, site: Site) -> Location {

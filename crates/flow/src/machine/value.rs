@@ -93,6 +93,8 @@ pub(crate) enum Derivation {
 pub(crate) enum Role {
     Number,
     Pointer,
+    /// A number that the program can ask for again, such as the size of a type.
+    Named,
     Undefined,
     /// Its address, or a descriptor's number.
     Object(Object),
@@ -213,12 +215,27 @@ impl Machine<'_> {
         sum.unwrap_or_else(|| self.opaque(ANY).into())
     }
 
+    /// The same for a sum of two parts, which a test of it may be about.
+    fn too_long(&mut self, left: &Linear, right: &Linear) -> Linear {
+        let role = match self.input_origin(left).or(self.input_origin(right)) {
+            Some(_) => {
+                Role::Derived { how: Derivation::Judgement, left: self.keep(*left), right: self.keep(*right) }
+            }
+            None => Role::Number,
+        };
+        self.symbol(ANY, role, Control::Opaque, Mark::NONE).into()
+    }
+
     pub fn add(&mut self, left: &Linear, right: &Linear) -> Linear {
-        self.or_opaque(left.plus(right))
+        self.add_scaled(left, right, 1)
+    }
+
+    pub fn add_scaled(&mut self, left: &Linear, right: &Linear, scale: i64) -> Linear {
+        left.plus_scaled(right, scale).unwrap_or_else(|| self.too_long(left, right))
     }
 
     pub fn subtract(&mut self, left: &Linear, right: &Linear) -> Linear {
-        self.or_opaque(left.minus(right))
+        self.add_scaled(left, right, -1)
     }
 
     pub fn range(&self, state: &State, sum: &Linear) -> Range {
@@ -226,7 +243,10 @@ impl Machine<'_> {
     }
 
     pub fn tight_range(&self, state: &State, sum: &Linear) -> Range {
-        state.facts.tight_range(&self.space, sum).unwrap_or_else(|_| self.range(state, sum))
+        // Relations spread into the bounds, so a lone symbol's are tight enough.
+        let tight =
+            if sum.symbols().len() > 1 { state.facts.tight_range(&self.space, sum).ok() } else { None };
+        tight.unwrap_or_else(|| self.range(state, sum))
     }
 
     /// Whether `left <= right`, where the path settles it.

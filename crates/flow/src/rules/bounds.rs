@@ -5,7 +5,7 @@ use weakspot_values::Range;
 
 use super::confidence_in;
 use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
-use crate::report::{Claim, Report, amount};
+use crate::report::{Claim, Proviso, Report, amount};
 
 pub(super) fn report(
     machine: &mut Machine,
@@ -30,6 +30,11 @@ pub(super) fn report(
         _ => confidence_in(machine, machine.input_origin(&overrun.excess)),
     };
     let mut claim = Claim::new(rule, confidence);
+    if overrun.basis == Basis::Certain && (state.guesses > 0 || state.speculative) {
+        claim = claim.provided(Proviso::OnEveryPath);
+    } else if overrun.basis == Basis::OffByOne && machine.depth() > 0 {
+        return;
+    }
     if let Some(origin) = machine.input_origin(&overrun.excess).filter(|_| assumed) {
         claim = claim.rooted_in(origin);
     }

@@ -28,7 +28,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
                 None => {}
             }
         }
-        Event::Access { access, bounds: Bounds::Undecided, .. } if access.pointer.note != Mark::NONE => {
+        Event::Access { access, bounds: Bounds::Undecided, .. } if access.pointer.note != Mark::NONE && !state.speculative => {
             if let Some(wrap) = machine.wrapped_at(state, &access.pointer) {
                 report_wrap(machine, state, wrap, Purpose::Transfer, "an index");
             }

@@ -4,7 +4,7 @@ use weakspot_values::library::Family;
 
 use super::{Event, confidence_after};
 use crate::machine::{Machine, State, Storage, What};
-use crate::report::{Claim, Report};
+use crate::report::{Claim, Proviso, Report};
 
 pub static RULE: Rule = Rule {
     name: "leak",
@@ -23,7 +23,14 @@ pub static RULE: Rule = Rule {
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let lost = match event {
         Event::Lap => machine.lost(state, &state.vars, true),
-        Event::Exit if !machine.is_main() => machine.lost(state, &[state.returned], false),
+        // What a program's entry point holds to the end is given back with the process.
+        Event::Exit if !machine.program.routine(machine.root).function.name.ends_with("main") => {
+            machine.lost(state, &[state.returned], false)
+        }
+        Event::Release { target, .. } if machine.object(target.object).is_some() => {
+            let (site, _) = machine.handed_over_at(state, machine.meaning(target.object).origin);
+            return machine.corroborate(&RULE, site);
+        }
         _ => return,
     };
     for resource in lost {
@@ -44,8 +51,11 @@ fn report(machine: &mut Machine, state: &State, resource: Sym, at_exit: bool) {
     let made = machine.meaning(resource).origin;
     let Some(confidence) = confidence_after(machine.guesses_since(state, made), 2) else { return };
     let (site, maker) = machine.handed_over_at(state, made);
+    // Once opaque values have a say, it counts only if some other path shows that releasing it was meant.
+    let meant = if at_exit && state.guesses > 0 { Proviso::Corroborated } else { Proviso::None };
+    let claim = Claim::new(&RULE, confidence).provided(meant);
     let end = machine.note(state, What::Lost { at_exit });
-    machine.report(state, Claim::new(&RULE, confidence).at(site), |machine| {
+    machine.report(state, claim.at(site), |machine| {
         let (cwe, thing) = match machine.storage(resource) {
             Some(Storage::Resource(Family::Stream)) => (775, "stream"),
             Some(Storage::Resource(Family::Descriptor)) => (775, "descriptor"),

@@ -2,7 +2,7 @@ use weakspot_ir::{Confidence, Rule, Severity};
 use weakspot_values::Marks;
 use weakspot_values::library::Family;
 
-use super::{Event, confidence_after, zero_test};
+use super::{Event, zero_test};
 use crate::machine::{Access, Control, Machine, State, Storage, Target, What};
 use crate::report::{Claim, Report};
 
@@ -28,11 +28,16 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         Some(target) => check_object(machine, state, access, target),
         None if machine.is_null(state, &access.pointer) => {
             let origin = access.pointer.note;
-            // Chance decides whether a library function fails, so unrelated tests can't rule that out.
-            let most = if matches!(machine.event(origin).what, What::Null(Some(_))) { 2 } else { 0 };
-            if let Some(confidence) = confidence_after(machine.guesses_since(state, origin), most) {
-                machine.report(state, Claim::new(&RULE, confidence).rooted_in(origin), |machine| describe(machine, access, 476, "is null").caused_by(origin));
-            }
+            let (since, event) = (machine.guesses_since(state, origin), machine.event(origin));
+            let claim = match event.what {
+                // Chance decides whether a library function fails, so unrelated tests can't rule that out.
+                What::Null(Some(_)) => Claim::after(&RULE, since, 2),
+                _ if state.speculative => return,
+                _ if state.guesses == 0 => Claim::after(&RULE, 0, 0),
+                _ if machine.depth() > 0 => return,
+                _ => Claim::after(&RULE, since + state.guesses.min(2), 1),
+            };
+            machine.report(state, claim.rooted_in(origin), |machine| describe(machine, access, 476, "is null").caused_by(origin));
         }
         None => {}
     }

@@ -1,6 +1,6 @@
-use weakspot_ir::{Rule, Severity};
+use weakspot_ir::{Op, Rule, Severity};
 
-use super::{Event, confidence_after};
+use super::Event;
 use crate::machine::{Machine, State, What};
 use crate::report::{Claim, Report};
 
@@ -20,8 +20,11 @@ pub static RULE: Rule = Rule {
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let &Event::Undefined { symbol } = event else { return };
     let origin = machine.meaning(symbol).origin;
-    if let Some(confidence) = confidence_after(machine.guesses_since(state, origin), 0) {
-        machine.report(state, Claim::new(&RULE, confidence).rooted_in(origin), |machine| {
+    let guesses = machine.guesses_since(state, origin);
+    // Memory may have been written by a callee, on a path that was dropped.
+    let is_variable = matches!(machine.op_at(machine.event(origin).site), Some(Op::Declare { .. })) && machine.depth() == 0;
+    if !state.speculative && (guesses == 0 || is_variable) {
+        machine.report(state, Claim::after(&RULE, guesses, 0).rooted_in(origin), |machine| {
             let (cwe, thing) = match machine.event(origin).what {
                 What::Declared(name) if !name.is_empty() => (457, format!("`{name}`")),
                 What::Allocated(by) => (908, format!("memory from `{by}`")),

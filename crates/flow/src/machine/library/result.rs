@@ -133,8 +133,11 @@ impl Machine<'_> {
         }
         // The same text spells the same number.
         let key = (target.object, text.length, call.name);
-        let number =
-            self.members.get(&key).copied().unwrap_or_else(|| self.number(patterns(ty), Some(origin)));
+        let number = self
+            .members
+            .get(&key)
+            .copied()
+            .unwrap_or_else(|| self.symbol(patterns(ty), Role::Named, Control::Input, origin));
         self.members.insert(key, number);
         state.facts.assume_within(&mut self.space, &number.into(), range)?;
         Ok(number.into())
