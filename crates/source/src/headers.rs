@@ -9,12 +9,13 @@ use weakspot_ir::Name;
 use crate::builtin::{self, BUILTIN};
 use crate::includes::{HeaderId, HeaderPaths, Included};
 use crate::index::{Entry, MAX_NAMESAKES, best};
+use crate::language::looks_like_cpp;
 use crate::lexer::Kind;
 use crate::naming::is_capitals;
 use crate::parse::{Parsed, parse};
 use crate::preprocess::{Macro, Preprocessed, Preprocessor, Purpose, includes};
 use crate::syntax::Path;
-use crate::token::{Token, looks_like_cpp, scan_file};
+use crate::token::{Token, scan_file};
 use crate::{MAX_FILE_BYTES, Options, Target};
 
 /// Each round decides the headers' `#if`s with the macros that the round before found in their includes.
@@ -146,24 +147,34 @@ impl<'a> View<'a> {
 
     pub fn find_macro(&self, name: Name, target: &Target) -> Option<Arc<Macro>> {
         let (all, builtin) = (self.macros(name), BUILTIN.macros.get(&name));
-        if all.is_empty() && builtin.is_none() {
-            return None;
-        }
-        if self.included(all).next().is_some() {
-            return agreed(self.included(all));
-        }
         match builtin {
-            Some(builtin::Macro::Standard(definition)) => Some(definition.clone()),
+            Some(builtin::Macro::Plainer(definition)) => Some(definition.clone()),
+            _ if self.included(all).next().is_some() => agreed(self.included(all)),
+            Some(builtin::Macro::Standard(definition) | builtin::Macro::Idiom(definition)) => {
+                Some(definition.clone())
+            }
             Some(builtin::Macro::OfTarget(text)) => Some(Arc::new(Macro::new(&text(target), false))),
-            Some(builtin::Macro::Idiom(definition)) => Some(definition.clone()),
-            // A stranger's lower-case macro would capture this file's variables and functions.
-            None => agreed(self.elsewhere(all).filter(|_| is_capitals(&name))),
+            None => None,
         }
+    }
+
+    /// A macro from a header that isn't included, if the tree agrees on it.
+    pub fn find_macro_elsewhere(&self, name: Name) -> Option<Arc<Macro>> {
+        let all = self.macros(name);
+        // One in lower case would capture this file's variables and functions.
+        (!all.is_empty() && is_capitals(&name)).then(|| agreed(self.elsewhere(all)))?
+    }
+
+    pub fn has_macro(&self, name: Name) -> bool {
+        !self.macros(name).is_empty()
     }
 
     pub fn defines(&self, name: Name) -> bool {
         self.included(self.macros(name)).next().is_some()
-            || BUILTIN.macros.get(&name).is_some_and(|it| !matches!(it, builtin::Macro::Idiom(_)))
+            || BUILTIN
+                .macros
+                .get(&name)
+                .is_some_and(|it| matches!(it, builtin::Macro::Standard(_) | builtin::Macro::OfTarget(_)))
     }
 
     pub fn takes_as_undefined(&self, name: Name) -> bool {

@@ -11,6 +11,7 @@ mod headers;
 mod includes;
 mod index;
 mod keyword;
+mod language;
 pub mod lexer;
 mod lines;
 mod literal;
@@ -97,7 +98,7 @@ fn read<'a>(
         return Err(Error::TooLarge);
     }
     let written = token::scan_file(text);
-    let cpp = FileKind::of(path) == Some(FileKind::Cpp) || token::looks_like_cpp(&written);
+    let cpp = FileKind::of(path) == Some(FileKind::Cpp) || language::looks_like_cpp(&written);
     let view = headers.view_of_file(path, text, &written);
     let Preprocessed { tokens, macros, .. } =
         Preprocessor::new(text, &written, &view, options, Purpose::Scan, cpp).run()?;

@@ -127,22 +127,3 @@ fn scan(text: &str, offset: u32, has_directives: bool, tokens: &mut Vec<Token>) 
         }
     });
 }
-
-/// Whether a file that may be C holds something that only C++ has.
-pub fn looks_like_cpp(tokens: &[Token]) -> bool {
-    tokens.windows(3).any(|three| {
-        let kinds = (three[1].kind, three[2].kind);
-        match three[0].keyword {
-            Keyword::Class => matches!(kinds, (Kind::Word, Kind::OpenBrace | Kind::Colon)),
-            Keyword::Namespace => matches!(kinds, (Kind::Word, Kind::OpenBrace | Kind::Semicolon)),
-            Keyword::Template | Keyword::Cast => kinds == (Kind::Less, Kind::Word),
-            Keyword::New => kinds.0 == Kind::Word && matches!(kinds.1, Kind::OpenParen | Kind::OpenBracket),
-            Keyword::Delete => kinds == (Kind::OpenBracket, Kind::CloseBracket),
-            Keyword::Constexpr | Keyword::Virtual => kinds == (Kind::Word, Kind::Word),
-            Keyword::None if three[0].kind == Kind::Word => {
-                matches!(kinds, (Kind::Scope, Kind::Word | Kind::Tilde)) && three[0].spelling("") != "gnu"
-            }
-            _ => false,
-        }
-    })
-}

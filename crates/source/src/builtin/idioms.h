@@ -1,16 +1,10 @@
 /* What well-known macros mean when their header is missing. One a line. */
 
 /* Expressions */
-#define likely(x) (x)
-#define unlikely(x) (x)
 #define LIKELY(x) (x)
 #define UNLIKELY(x) (x)
-#define G_LIKELY(x) (x)
-#define G_UNLIKELY(x) (x)
 #define MIN(a, b) __builtin_min(a, b)
 #define MAX(a, b) __builtin_max(a, b)
-#define min_t(type, a, b) __builtin_min((type)(a), (type)(b))
-#define max_t(type, a, b) __builtin_max((type)(a), (type)(b))
 #define CLAMP(x, low, high) __builtin_min(__builtin_max(x, low), high)
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 #define ARRAY_LEN(a) ARRAY_SIZE(a)
@@ -23,20 +17,13 @@
 #define BIT(n) (1UL << (n))
 #define _BV(n) (1 << (n))
 #define DIV_ROUND_UP(n, d) (((n) + (d) - 1) / (d))
-#define READ_ONCE(x) (x)
-#define WRITE_ONCE(x, value) ((x) = (value))
 #define TEMP_FAILURE_RETRY(x) (x)
-#define container_of(p, type, member) ((type *)__builtin_container_of(p))
 #define CONTAINER_OF(p, type, member) container_of(p, type, member)
 #define list_entry(p, type, member) container_of(p, type, member)
 #define PSTR(text) (text)
 #define N_(text) text
 
 /* Checks */
-#define BUG_ON(x) assert(!(x))
-#define BUG() __assert_fail()
-#define WARN_ON(x) (!!(x))
-#define WARN_ON_ONCE(x) (!!(x))
 #define __ASSERT(x, ...) assert(x)
 #define __ASSERT_NO_MSG(x) assert(x)
 #define LWIP_ASSERT(message, x) assert(x)

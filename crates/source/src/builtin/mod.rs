@@ -15,6 +15,8 @@ pub enum Macro {
     OfTarget(fn(&Target) -> String),
     /// The usual meaning of a macro from a library's header. `#ifdef` doesn't see it.
     Idiom(Arc<preprocess::Macro>),
+    /// The same, and used even in place of a header's.
+    Plainer(Arc<preprocess::Macro>),
 }
 
 pub struct Builtin {
@@ -54,8 +56,10 @@ pub static BUILTIN: LazyLock<Builtin> = LazyLock::new(|| {
     let standard =
         definitions(include_str!("standard_macros.h")).map(|(name, it)| (name, Macro::Standard(it)));
     let idioms = definitions(include_str!("idioms.h")).map(|(name, it)| (name, Macro::Idiom(it)));
+    let plainer = definitions(include_str!("plainer.h")).map(|(name, it)| (name, Macro::Plainer(it)));
     let of_target = OF_TARGET.iter().map(|&(name, text)| (name, Macro::OfTarget(text)));
-    let macros = standard.chain(idioms).chain(of_target).map(|(name, it)| (name.into(), it)).collect();
+    let macros =
+        standard.chain(idioms).chain(plainer).chain(of_target).map(|(name, it)| (name.into(), it)).collect();
     let text = include_str!("declarations.h");
     Builtin { macros, index: parse(text, scan_file(text), None, Purpose::Declarations, false).index }
 });

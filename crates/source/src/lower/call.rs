@@ -252,7 +252,11 @@ impl<'a> Lowerer<'a> {
 
     fn copy_of(&mut self, term: Term<'a>, ty: Ty<'a>) -> Value<'a> {
         let copy = self.temporary(ty, term.span);
-        self.construct(copy, &[term], term.span);
+        // C++ applies one converting constructor at most.
+        if !std::mem::replace(&mut self.frame.is_converting, true) {
+            self.construct(copy, &[term], term.span);
+            self.frame.is_converting = false;
+        }
         Value { operand: self.address(copy), ty }
     }
 

@@ -129,6 +129,13 @@ impl<'a> Lowerer<'a> {
 
     /// `in_macro` says whether a macro is what tests a plain value.
     fn branch_within(&mut self, condition: &'a Expr, exits: Exits, in_macro: bool) -> Option<bool> {
+        self.descend(|this| this.test(condition, exits, in_macro)).unwrap_or_else(|| {
+            self.branch_either_way(exits, condition.span);
+            None
+        })
+    }
+
+    fn test(&mut self, condition: &'a Expr, exits: Exits, in_macro: bool) -> Option<bool> {
         let (span, from_macro) = (condition.span, condition.from_macro);
         let reversed = Exits { then: exits.otherwise, otherwise: exits.then };
         let outcome = match &condition.kind {

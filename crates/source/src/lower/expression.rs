@@ -30,6 +30,10 @@ impl<'a> Lowerer<'a> {
 
     /// Evaluates an expression whose value isn't used.
     pub(super) fn effect(&mut self, expr: &'a Expr) {
+        self.descend(|this| this.discard(expr));
+    }
+
+    fn discard(&mut self, expr: &'a Expr) {
         match &expr.kind {
             ExprKind::Step { op, operand, .. } => _ = self.step(*op, operand, false, expr.span),
             ExprKind::Call(callee, arguments) => _ = self.call(callee, arguments, true, expr.span),
@@ -173,8 +177,7 @@ impl<'a> Lowerer<'a> {
         }
         let full_name = || qualify(path.qualifier.filter(|it| !it.is_empty()), path.name);
         let Some(entry) = self.lookup(path, Sought::Any).filter(|entry| !entry.is_type()) else {
-            let in_header = path.position == u32::MAX;
-            return match in_header.then(|| self.file.integer_macro(path.name)).flatten() {
+            return match self.file.integer_macro(path.name) {
                 Some(value) => self.least_integer(value).at(span),
                 None => self.undeclared(full_name(), is_capitals(&path.name), span),
             };

@@ -43,6 +43,7 @@ pub struct Frame<'a> {
     /// Each label's block, and whether the label has been met.
     pub labels: UstrMap<(BlockId, bool)>,
     pub in_loop_head: bool,
+    pub is_converting: bool,
     pub skipped: Vec<Span>,
 }
 

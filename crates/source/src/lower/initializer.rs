@@ -205,14 +205,11 @@ impl<'a> Lowerer<'a> {
             }
         };
         if takes_several {
-            let fill = |this: &mut Self| {
-                if part.ty.is_array() {
-                    this.fill_array(part, items, false).map(drop)
-                } else {
-                    this.fill_record(part, items, false)
-                }
+            return if part.ty.is_array() {
+                self.fill_array(part, items, false).map(drop)
+            } else {
+                self.fill_record(part, items, false)
             };
-            return self.descend(fill)?;
         }
         items.next();
         match &item.kind {
@@ -253,7 +250,7 @@ impl<'a> Lowerer<'a> {
             (index < limit).then_some(())?;
             let pointer = self.offset(first, self.size_constant(index), array.span);
             let element = self.dereference(pointer, array.span);
-            self.fill_part(element, items)?;
+            self.descend(|this| this.fill_part(element, items))??;
             index += 1;
             reached = reached.max(index);
         }
@@ -279,7 +276,7 @@ impl<'a> Lowerer<'a> {
                 None if members[next].name.is_none() && members[next].ty.is_unknown() => return None,
                 None => self.member_of(object, members[next], object.span),
             };
-            self.fill_part(part, items)?;
+            self.descend(|this| this.fill_part(part, items))??;
             next = if record.is_some_and(|record| record.is_union) { members.len() } else { next + 1 };
         }
         Some(())

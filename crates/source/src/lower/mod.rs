@@ -82,8 +82,9 @@ struct Lowerer<'a> {
 }
 
 impl File<'_> {
-    /// The value, in this file, of a macro that a header left unexpanded.
+    /// The value, in this file, of a header's macro that was left unexpanded.
     fn integer_macro(&self, name: Name) -> Option<i64> {
+        self.view.has_macro(name).then_some(())?;
         Preprocessor::new("", &[], &self.view, self.options, Purpose::Scan, self.cpp)
             .integer(&mut self.macros.borrow_mut(), name)
     }

@@ -25,6 +25,12 @@ pub struct Switch<'a> {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn statement(&mut self, statement: &'a Stmt) {
+        if self.descend(|this| this.execute(statement)).is_none() {
+            self.frame.skipped.push(statement.span);
+        }
+    }
+
+    fn execute(&mut self, statement: &'a Stmt) {
         let span = statement.span;
         match &statement.kind {
             StmtKind::Expression(expr) => self.effect(expr),

@@ -100,6 +100,8 @@ impl Parser<'_> {
             self.expect(Kind::CloseParen)?;
         } else if naming != Naming::Unnamed && (self.starts_name(self.at) || self.peek() == Kind::Tilde) {
             *path = Some(self.name(NameUse::Value)?);
+        } else if self.opens_structured_binding() {
+            self.structured_binding();
         } else if naming == Naming::Named {
             return None;
         }
@@ -156,6 +158,21 @@ impl Parser<'_> {
             }
             self.at += 1;
             self.wrap()?;
+        }
+    }
+
+    fn opens_structured_binding(&self) -> bool {
+        let is_auto = |back| self.token(self.at.wrapping_sub(back)).keyword == Keyword::Auto;
+        self.cpp && self.peek() == Kind::OpenBracket && (is_auto(1) || is_auto(2))
+    }
+
+    /// The names in `auto [key, value]` become unknown values.
+    fn structured_binding(&mut self) {
+        let end = self.after_group(self.at);
+        for index in std::mem::replace(&mut self.at, end)..end {
+            if let Some(name) = self.identifier(index) {
+                self.declare_local(Some(name));
+            }
         }
     }
 

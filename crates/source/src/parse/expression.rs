@@ -288,6 +288,7 @@ impl Parser<'_> {
         while !self.eat(Kind::CloseParen) {
             arguments.push(self.argument()?);
             self.eat(Kind::Ellipsis);
+            self.at += usize::from(self.is_trailing_argument(self.at));
             (self.eat(Kind::Comma) || self.peek() == Kind::CloseParen).then_some(())?;
         }
         Some(arguments)
@@ -301,23 +302,11 @@ impl Parser<'_> {
             self.at += usize::from(!ends(start));
             return Some(self.node(ExprKind::Unknown, start, start));
         }
-        if matches!(self.keyword(), Keyword::Goto | Keyword::Return | Keyword::Break | Keyword::Continue) {
-            return self.jump_argument();
+        if let Some(end) = self.statements_end() {
+            return self.nested(|this| this.scoped(|this| Some(this.statement_argument(end))));
         }
         // A lone word is left to the lookup, which knows the members of classes.
         let is_lone_word = self.identifier(start).is_some() && ends(start + 1);
         if !is_lone_word && self.starts_type(start) { self.type_operand() } else { self.initializer() }
-    }
-
-    /// In `CHECK(x, goto fail)`, the macro may jump.
-    fn jump_argument(&mut self) -> Option<Expr> {
-        let start = self.at;
-        let statement = self.nested(Self::statement)?;
-        let unknown = self.node(ExprKind::Unknown, start, start);
-        let maybe = crate::syntax::Stmt {
-            span: statement.span,
-            kind: crate::syntax::StmtKind::If(vec![(unknown, statement)], None),
-        };
-        Some(self.node(ExprKind::Block(vec![maybe]), start, start))
     }
 }

@@ -46,6 +46,8 @@ impl Parser<'_> {
             && self.starts_line(after_macro)
         {
             self.at = after_macro;
+        } else if self.kind(start) != Kind::Word && self.step_over(start) == start + 1 {
+            self.at = start + 1;
         } else {
             self.recover(start, end);
         }
@@ -298,6 +300,9 @@ impl Parser<'_> {
             return false;
         };
         let is_constructor = self.within.is_some_and(|class| class.rsplit("::").next() == Some(&word));
+        if self.cpp && self.kind(self.after_group(self.at + 1)) == Kind::Colon {
+            return false;
+        }
         let after = self.after_group(self.at + 1);
         let has_body = self.kind(after) == Kind::OpenBrace || self.old_style_body(after).is_some();
         !(is_constructor && matches!(sink, Sink::Members(_)))

@@ -90,7 +90,8 @@ impl Parser<'_> {
             // Two words in a row are no expression, unless they are macros among the pieces of a string.
             return self.is_type(word) != Some(false)
                 && !self.is_string_piece(index)
-                && !self.is_cast_macro(index);
+                && !self.is_cast_macro(index)
+                && !self.is_trailing_argument(end);
         }
         if (after > end && ends) || unnamed_pointer {
             return true;
@@ -109,10 +110,20 @@ impl Parser<'_> {
         self.cpp && self.meaning(word).is_none() && !looks_like_type(&word)
     }
 
+    /// Whether the word at the index is an unknown macro that adds an argument with its own comma.
+    pub(super) fn is_trailing_argument(&self, index: usize) -> bool {
+        matches!(self.kind(index + 1), Kind::Comma | Kind::CloseParen)
+            && self.identifier(index).is_some_and(|word| is_capitals(&word) && self.is_type(word).is_none())
+    }
+
     /// Whether the word at the index is an unknown macro that casts the operand after it, as `BAD_CAST` does.
     pub(super) fn is_cast_macro(&self, index: usize) -> bool {
         let Some(word) = self.identifier(index).filter(|word| is_capitals(word)) else { return false };
-        let is_operand = || self.is_local(index + 1) && self.kind(index + 2) != Kind::String;
+        let is_operand = || match self.kind(index + 2) {
+            Kind::String => false,
+            Kind::OpenParen => self.identifier(index + 1).is_some_and(|next| !is_annotation(&next)),
+            _ => self.is_local(index + 1),
+        };
         match self.kind(index + 1) {
             Kind::Word => {
                 word.ends_with("CAST")
@@ -223,9 +234,11 @@ impl Parser<'_> {
             return !next.keyword.is_specifier()
                 && !matches!(next.keyword, Keyword::Attribute | Keyword::Operator);
         }
-        let is_use = self.is_local(index + 1)
-            || matches!(self.kind(index + 2), Kind::OpenParen | Kind::Arrow | Kind::Dot | Kind::Increment);
-        self.is_type(word).is_none() && is_use && self.starts_line(index + 1)
+        let is_use = match self.kind(index + 2) {
+            Kind::Arrow | Kind::Dot | Kind::Increment => true,
+            kind => (kind == Kind::OpenParen || self.is_local(index + 1)) && self.starts_line(index + 1),
+        };
+        is_use && self.is_type(word).is_none()
     }
 
     /// Whether the name at the index is the one being declared, and not a type or an annotation before it.

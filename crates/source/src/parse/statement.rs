@@ -46,6 +46,35 @@ impl Parser<'_> {
         }
     }
 
+    /// Where the argument here ends, if it is made of statements.
+    pub(super) fn statements_end(&self) -> Option<usize> {
+        let mut index = self.at;
+        let mut found =
+            matches!(self.keyword(), Keyword::Goto | Keyword::Return | Keyword::Break | Keyword::Continue)
+                || (self.peek() == Kind::OpenBrace
+                    && self.kind_before(self.closer(index)) == Kind::Semicolon);
+        loop {
+            match self.kind(index) {
+                Kind::Comma | Kind::CloseParen => return found.then_some(index),
+                Kind::CloseBrace | Kind::End => return None,
+                kind => found |= kind == Kind::Semicolon,
+            }
+            index = self.step_over(index);
+        }
+    }
+
+    /// In `CHECK(x, goto fail)`, the macro may or may not run the statements.
+    pub(super) fn statement_argument(&mut self, end: usize) -> Expr {
+        let (start, mut statements) = (self.at, Vec::new());
+        while self.at < end {
+            self.block_item(end, &mut statements);
+        }
+        let span = self.span_from(start);
+        let arm =
+            (self.node(ExprKind::Unknown, start, start), Stmt { kind: StmtKind::Block(statements), span });
+        self.node(ExprKind::Block(vec![Stmt { kind: StmtKind::If(vec![arm], None), span }]), start, start)
+    }
+
     /// The statement that an `if` or a loop governs, with any labels before it.
     fn body(&mut self) -> Option<Stmt> {
         let (start, mut statements) = (self.at, Vec::new());
@@ -105,14 +134,15 @@ impl Parser<'_> {
             Kind::OpenBrace => after > start + 1 || !self.cpp || is_annotation(&word),
             Kind::Word | Kind::CloseBrace => true,
             Kind::Star | Kind::OpenParen | Kind::Increment => {
-                after > start + 1 && self.starts_line(after) && is_annotation(&word)
+                after > start + 1 && self.starts_line(after) && (is_annotation(&word) || is_loop_macro(&word))
             }
             _ => false,
         };
         if !is_macro {
             return self.plain_expression();
         }
-        let mut usage = self.primary()?;
+        self.at += 1;
+        let mut usage = self.node(ExprKind::Name(self.path(word)), start, start);
         if after > start + 1 {
             usage = self.call(usage, start)?;
         }

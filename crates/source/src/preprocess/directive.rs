@@ -44,14 +44,30 @@ pub struct Include<'a> {
     pub angled: bool,
 }
 
-/// Every `#include`, whatever branch it is in. The path is empty when a macro gives it.
+/// Every `#include` outside `#if 0` and branches for Windows. The path is empty when a macro gives it.
 pub fn includes<'a>(source: &'a str, tokens: &[Token]) -> impl Iterator<Item = Include<'a>> {
+    // How many groups are open, counting from the one whose branch is dead.
+    let mut dead = 0usize;
     tokens.iter().filter(|token| token.kind == Kind::Directive).filter_map(move |token| {
         let (name, rest) = parts(source, token.span);
         let rest = rest.of(source).trim_start();
+        match name {
+            "if" | "ifdef" | "ifndef" => {
+                dead += usize::from(dead > 0 || (name != "ifndef" && is_never_set(rest)))
+            }
+            "elif" | "else" if dead == 1 => dead = 0,
+            "endif" => dead = dead.saturating_sub(1),
+            _ => {}
+        }
         let path = || rest.strip_prefix(['"', '<']).and_then(|it| it.split(['"', '>']).next()).unwrap_or("");
-        matches!(name, "include" | "import").then(|| Include { path: path(), angled: rest.starts_with('<') })
+        (dead == 0 && matches!(name, "include" | "import"))
+            .then(|| Include { path: path(), angled: rest.starts_with('<') })
     })
+}
+
+fn is_never_set(condition: &str) -> bool {
+    let subject = split_word(condition.trim_start_matches("defined").trim_start_matches([' ', '('])).0;
+    matches!(subject, "0" | "_WIN32" | "WIN32" | "_MSC_VER") && !condition.contains("||")
 }
 
 /// The word that the text starts with, after any blanks and comments, and the rest.
@@ -190,7 +206,11 @@ impl Preprocessor<'_> {
                 ("elif" | "elifdef" | "elifndef" | "else", Some(&at_start)) => braces = at_start,
                 ("endif", Some(_)) => drop(braces_at_groups.pop()),
                 (name @ ("elif" | "elifdef" | "elifndef" | "else" | "endif"), None) => {
-                    (branch.end, branch.has_alternative) = (index, name != "endif");
+                    let is_error = |next: &Token| {
+                        next.kind == Kind::Directive && parts(self.source, next.span).0 == "error"
+                    };
+                    let is_refusal = name == "else" && self.input.get(index + 1).is_some_and(is_error);
+                    (branch.end, branch.has_alternative) = (index, name != "endif" && !is_refusal);
                     break;
                 }
                 ("include", _) => branch.has_include = true,

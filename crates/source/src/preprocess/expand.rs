@@ -25,7 +25,7 @@ pub struct State {
     floors: Vec<usize>,
     /// A macro's arguments are being read from the file.
     collecting: bool,
-    in_condition: bool,
+    pub in_condition: bool,
     produced: usize,
     pub overflowed_at: Option<Span>,
 }
@@ -80,6 +80,9 @@ impl Preprocessor<'_> {
                 return Some(token);
             }
             let (arguments, span) = match &body.parameters {
+                None if body.is_null() && self.paren_follows() && self.declares_function(name) => {
+                    return Some(token);
+                }
                 None => (Vec::new(), token.span),
                 Some(parameters) if self.paren_follows() && !self.declares_function(name) => {
                     let most = if body.variadic { parameters.len() } else { usize::MAX };

@@ -58,6 +58,10 @@ impl Body {
         Body { parameters: Some(parameters), variadic, tokens }
     }
 
+    pub fn is_null(&self) -> bool {
+        matches!(&self.tokens[..], [only] if only.spelling("") == "NULL")
+    }
+
     /// Whether it is arithmetic on integers.
     pub fn is_number(&self) -> bool {
         let is_part = |token: &Token| match token.kind {

@@ -160,8 +160,24 @@ impl<'a> Preprocessor<'a> {
     fn find_macro(&self, name: Name) -> Option<Arc<Macro>> {
         match self.result.macros.get(&name) {
             Some(own) => own.clone(),
-            None => self.view.find_macro(name, &self.options.target),
+            None => self
+                .view
+                .find_macro(name, &self.options.target)
+                .or_else(|| self.view.find_macro_elsewhere(name).filter(|it| self.can_borrow(it))),
         }
+    }
+
+    /// Whether a macro from a header that isn't included can be expanded without capturing a name that is
+    /// declared here. Numbers wait for lowering, which tries declarations first.
+    fn can_borrow(&self, definition: &Macro) -> bool {
+        let body = definition.body();
+        let is_harmless = |first: &Token| first.keyword != Keyword::None || first.kind == Kind::String;
+        self.expansion.in_condition
+            || if body.parameters.is_some() {
+                self.depth > 0
+            } else {
+                body.tokens.first().is_some_and(is_harmless)
+            }
     }
 
     fn is_defined(&self, name: Name) -> bool {

@@ -101,6 +101,14 @@ fn a_unique_pointer_deletes_what_it_owns() {
 
 #[test]
 fn a_bare_method_is_read_as_cpp_whatever_the_path() {
+    for text in [
+        "int size() const { return n; }",
+        "Item(int a) : b(a) {}",
+        "~Item() override {}",
+        "void f(Item &item) { item.g(); }",
+    ] {
+        assert_has(&lowered("f.c", text), &["fn "]);
+    }
     assert_has(
         &lowered("f.c", "Parser::~Parser() { delete state; }"),
         &["fn Parser::~Parser(this)", "@operator delete("],

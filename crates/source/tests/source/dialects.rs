@@ -85,3 +85,11 @@ fn a_function_s_text_is_found() {
         (3, 6, "static int\nf(void)\n{\n}")
     );
 }
+
+#[test]
+fn unknown_macros_take_statements_and_add_arguments() {
+    c(
+        "void f(int n) { WHEN(n, g(n); n = 2;); h(n THREAD_CC); }",
+        &["if t1", "call @g(n)", "n = 2", "call @h(n)"],
+    );
+}

@@ -59,3 +59,16 @@ fn a_header_s_default_gives_way_in_its_own_declarations_too() {
     assert_eq!(value(&headers, "#include \"config.h\"\n#include \"ring.h\"", size), Some(128));
     assert_eq!(value(&headers, "#define RING 32\n#include \"ring.h\"", size), Some(64));
 }
+
+#[test]
+fn a_stranger_s_macro_gives_way_to_a_declaration() {
+    let headers = [("other/other.h", "#define SIZE 8")];
+    assert_eq!(value(&headers, "#include \"missing.h\"\nenum { SIZE = 64 };", "SIZE"), Some(64));
+}
+
+#[test]
+fn headers_for_windows_are_not_seen() {
+    let headers = [("app/windows.h", "#define N 1"), ("app/posix.h", "#define N 2")];
+    let includes = "#if defined(_WIN32)\n#include \"windows.h\"\n#else\n#include \"posix.h\"\n#endif";
+    assert_eq!(value(&headers, includes, "N"), Some(2));
+}

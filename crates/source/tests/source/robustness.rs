@@ -157,3 +157,15 @@ fn limits_are_refused_by_name() {
     assert_eq!(read("a.c", &text, "").err(), Some(Error::TooIntricate { line: 2 }));
     assert_eq!(read("a.c", &" ".repeat(MAX_FILE_BYTES + 1), "").err(), Some(Error::TooLarge));
 }
+
+#[test]
+fn definitions_that_lead_back_to_themselves_end() {
+    let texts = [
+        "struct A { A(const A &); A(A &&, int = 0); }; struct B { B(B &); }; void g(B); void f() { g(1); A a(2); }",
+        "int g(int a = [] { if (!!!g()) { g(); } }()); void f() { g(); }",
+        "struct A : A { A a; char b[sizeof(A)]; }; typedef T T; const int n = n; void f() { A a = { n }; T t; a.g(a.x); }",
+    ];
+    for text in texts {
+        assert_ne!(read("a.cpp", text, "").err(), Some(Error::TooLarge));
+    }
+}
