@@ -88,6 +88,12 @@ pub fn outline(text: &str) -> Outline {
     read("", text, &headers, &options).map(|file| Outline::of(&file.parsed.definitions)).unwrap_or_default()
 }
 
+/// The structs, enums and typedefs that a function's text names, with repeats. It is empty past a limit.
+pub fn type_names(text: &str) -> Vec<Name> {
+    let (headers, options) = Default::default();
+    read("", text, &headers, &options).map(|file| file.parsed.type_names).unwrap_or_default()
+}
+
 fn read<'a>(
     path: &'a str,
     text: &'a str,

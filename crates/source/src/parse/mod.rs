@@ -35,6 +35,8 @@ pub struct Parsed {
     /// The variables that the file defines outside functions, each with its [`Region::branch`].
     pub globals: Vec<(std::sync::Arc<Declaration>, u32)>,
     pub locals: Vec<Local>,
+    /// Every use of a struct's, an enum's or a typedef's name.
+    pub type_names: Vec<Name>,
     /// Code outside functions that wasn't understood, and may have held one.
     pub unread: Vec<Span>,
 }

@@ -153,6 +153,9 @@ impl Parser<'_> {
     }
 
     fn chosen_type(&mut self, certainty: Certainty, ty: TypeExpr) -> TypeExpr {
+        if let TypeExpr::Named(path) | TypeExpr::RecordTag(path) | TypeExpr::EnumTag(path) = &ty {
+            self.result.type_names.push(path.name);
+        }
         let TypeExpr::Named(path) = &ty else { return ty };
         if self.meaning(path.name) == Some(Meaning::TemplateType)
             || path.qualifier.is_some_and(|it| self.meaning(it) == Some(Meaning::TemplateType))

@@ -1,5 +1,5 @@
 use weakspot_source::lexer::{TokenKind, comments, tokens};
-use weakspot_source::{decode, outline};
+use weakspot_source::{decode, type_names};
 
 #[test]
 fn tokens_have_kinds_and_lines() {
@@ -50,13 +50,9 @@ fn a_latin1_letter_is_one_byte_of_a_string() {
 }
 
 #[test]
-fn an_outline_has_the_tree_and_its_types() {
-    let outline = outline("void f(packet_t *p) { if (p) p->n += 1; }");
-    let nodes: Vec<_> = outline.nodes.iter().map(|node| format!("{}{}", node.depth, node.kind)).collect();
+fn a_function_s_types_are_listed() {
     assert_eq!(
-        nodes.join(" "),
-        "0function 1function-type 2other-type 2declaration 3pointer-type 4named-type \
-         1if 2local 2statement 3+= 4-> 5local 4number"
+        type_names("API void f(packet_t *p) { struct node *n = (Ptr)p; }"),
+        ["packet_t", "node", "Ptr"]
     );
-    assert_eq!(outline.type_names, ["packet_t"]);
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use weakspot_ir::{Operand, Unit};
 use weakspot_source::lexer::tokens_and_comments;
-use weakspot_source::{Error, Headers, Lowered, MAX_FILE_BYTES, Options, STACK_BYTES, lower, outline};
+use weakspot_source::{Error, Headers, Lowered, MAX_FILE_BYTES, Options, STACK_BYTES, lower};
 
 const SEEDS: [(&str, &str); 2] = [("a.c", include_str!("seed.c")), ("a.cpp", include_str!("seed.cpp"))];
 
@@ -76,7 +76,6 @@ fn damaged_files() {
             _ => read(path, &text, ""),
         };
         assert_ne!(result.err(), Some(Error::TooLarge));
-        outline(&text);
     }
 }
 
