@@ -1,5 +1,6 @@
 //! The macros and declarations of a tree's headers, and the part of them that one file sees.
 
+use std::mem;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -113,7 +114,7 @@ impl Headers {
         let mut has_missing = included.has_missing || own.is_some();
         let mut queue = included.headers.clone();
         while let Some(id) = queue.pop() {
-            if Some(id) != own && !std::mem::replace(&mut visible[id as usize], true) {
+            if Some(id) != own && !mem::replace(&mut visible[id as usize], true) {
                 queue.extend(&self.included[id as usize].headers);
                 has_missing |= self.included[id as usize].has_missing;
             }

@@ -14,6 +14,7 @@ pub(crate) enum Keyword {
     Char,
     Complex,
     Const,
+    Constexpr,
     Continue,
     Default,
     Do,
@@ -56,7 +57,6 @@ pub(crate) enum Keyword {
     Cast,
     Catch,
     Class,
-    Constexpr,
     Delete,
     Friend,
     Namespace,
@@ -160,7 +160,7 @@ impl Keyword {
     /// In C it is an ordinary name.
     pub fn is_cpp_only(self) -> bool {
         use Keyword::*;
-        matches!(self, Cast | Catch | Class | Constexpr | Delete | Friend | Namespace | New | Operator)
+        matches!(self, Cast | Catch | Class | Delete | Friend | Namespace | New | Operator)
             || matches!(self, Template | This | Throw | Try | Using | Virtual | Access | IgnoredInCpp)
     }
 }

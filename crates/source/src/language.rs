@@ -1,8 +1,19 @@
 //! Telling C++ from C by its content, for headers and for functions that come without a file.
 
+use crate::FileKind;
 use crate::keyword::Keyword;
 use crate::lexer::Kind;
+use crate::preprocess::includes;
 use crate::token::Token;
+
+pub fn is_cpp(path: &str, text: &str, tokens: &[Token]) -> bool {
+    match FileKind::of(path) {
+        Some(FileKind::Cpp) => true,
+        // It is a whole file, so its name can be trusted.
+        Some(FileKind::C) if includes(text, tokens).next().is_some() => false,
+        _ => looks_like_cpp(tokens),
+    }
+}
 
 pub fn looks_like_cpp(tokens: &[Token]) -> bool {
     starts_with_method(tokens) || tokens.array_windows().any(is_cpp_only)

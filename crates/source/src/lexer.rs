@@ -167,7 +167,11 @@ fn raw_string(lexer: &mut Lexer<Kind>) {
 }
 
 fn is_spliced(before_newline: &[u8]) -> bool {
-    before_newline.iter().rfind(|byte| !b" \t\r".contains(byte)) == Some(&b'\\')
+    let length = before_newline.iter().rposition(|byte| !b" \t\r".contains(byte)).map_or(0, |last| last + 1);
+    // In Shift JIS and GBK, a character's second byte can be that of a backslash.
+    before_newline[..length]
+        .strip_suffix(b"\\")
+        .is_some_and(|before| !before.ends_with("\u{FFFD}".as_bytes()))
 }
 
 fn line_length(rest: &[u8]) -> usize {

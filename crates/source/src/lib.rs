@@ -104,7 +104,7 @@ fn read<'a>(
         return Err(Error::TooLarge);
     }
     let written = token::scan_file(text);
-    let cpp = FileKind::of(path) == Some(FileKind::Cpp) || language::looks_like_cpp(&written);
+    let cpp = language::is_cpp(path, text, &written);
     let view = headers.view_of_file(path, text, &written);
     let Preprocessed { tokens, macros, .. } =
         Preprocessor::new(text, &written, &view, options, Purpose::Scan, cpp).run()?;

@@ -157,6 +157,11 @@ impl Declaration {
         Declaration { name, scope, is_qualified, ty, storage, attributes, initializer, bit_width, span }
     }
 
+    /// It is a variable or a member, and not a function or a type.
+    pub fn is_object(&self) -> bool {
+        self.signature().is_none() && self.storage != Storage::Typedef
+    }
+
     pub fn signature(&self) -> Option<&Signature> {
         match &*self.ty {
             TypeExpr::Function(signature) => Some(signature),

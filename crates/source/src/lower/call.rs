@@ -1,11 +1,14 @@
 //! Calls.
 
-use weakspot_ir::{Argument, Call, Name, Op, Operand, Terminator};
+use std::mem;
+
+use weakspot_ir::{Argument, Call, Name, Op, Operand, Terminator, Var};
 
 use super::Lowerer;
 use super::access::{Access, Site, Term, Value};
 use super::lookup::{Sought, choose};
 use super::types::{Shape, Ty};
+use crate::builtin::BUILTIN;
 use crate::index::qualify;
 use crate::syntax::{Declaration, Expr, ExprKind, Path, Signature};
 use crate::token::Span;
@@ -138,10 +141,8 @@ impl<'a> Lowerer<'a> {
     /// A function by its name alone, with its built-in prototype if it has one.
     pub(super) fn library_callee(&mut self, name: &str) -> Callee<'a> {
         let name = Name::from(name);
-        let declaration = crate::builtin::BUILTIN
-            .index
-            .get(&name)
-            .and_then(|entries| entries.iter().find_map(|it| it.declaration()));
+        let declaration =
+            BUILTIN.index.get(&name).and_then(|entries| entries.iter().find_map(|it| it.declaration()));
         let never_returns = declaration.is_some_and(|it| it.attributes.never_returns);
         let operand = Operand::Symbol(self.function_symbol(name, 0, never_returns));
         Callee { operand, signature: declaration.and_then(Declaration::signature), this: None, never_returns }
@@ -233,7 +234,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A temporary that stands for the variable, and is as unset as it is.
-    fn lend(&mut self, term: Term<'a>, var: weakspot_ir::Var) -> Term<'a> {
+    fn lend(&mut self, term: Term<'a>, var: Var) -> Term<'a> {
         if !self.frame.is_unassigned(var) {
             return Term { site: Site::Memory(self.address(term)), ..term };
         }
@@ -253,7 +254,7 @@ impl<'a> Lowerer<'a> {
     fn copy_of(&mut self, term: Term<'a>, ty: Ty<'a>) -> Value<'a> {
         let copy = self.temporary(ty, term.span);
         // C++ applies one converting constructor at most.
-        if !std::mem::replace(&mut self.frame.is_converting, true) {
+        if !mem::replace(&mut self.frame.is_converting, true) {
             self.construct(copy, &[term], term.span);
             self.frame.is_converting = false;
         }

@@ -1,5 +1,7 @@
 //! C++ classes: members, methods and operators.
 
+use std::ptr;
+
 use weakspot_ir::{Name, Operand};
 
 use super::Lowerer;
@@ -101,7 +103,7 @@ impl<'a> Lowerer<'a> {
         let mut callee = self.overload(overloads, arguments, 0);
         let chosen = overloads
             .iter()
-            .find(|it| it.signature().zip(callee.signature).is_some_and(|(a, b)| std::ptr::eq(a, b)));
+            .find(|it| it.signature().zip(callee.signature).is_some_and(|(a, b)| ptr::eq(a, b)));
         match chosen {
             Some(method) if method.attributes.is_virtual && is_dispatched => {
                 callee = self.unbound_callee(method, callee.signature)

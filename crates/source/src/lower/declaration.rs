@@ -1,5 +1,7 @@
 //! Local variables, and what happens when their scope ends.
 
+use std::ptr;
+
 use weakspot_ir::{Op, Operand};
 
 use super::Lowerer;
@@ -64,7 +66,7 @@ impl<'a> Lowerer<'a> {
             return self.ty(Shape::Reference(source.ty.qualified_like(referent)));
         }
         let ty = self.muted(|this| this.read(source).ty);
-        let ty = if self.file.cpp && std::ptr::eq(ty.shape, self.truth().shape) { Ty::BOOL } else { ty };
+        let ty = if self.file.cpp && ptr::eq(ty.shape, self.truth().shape) { Ty::BOOL } else { ty };
         if ty.is_unknown() && written.pointee().is_some() {
             written
         } else {

@@ -10,7 +10,7 @@ use crate::arithmetic::wrap;
 use crate::index::{Entity, qualify};
 use crate::literal::{Encoding, Integer};
 use crate::naming::is_capitals;
-use crate::syntax::{Expr, ExprKind, Operator, Path, Stmt, StmtKind, TypeRef, UnaryOp};
+use crate::syntax::{Expr, ExprKind, Operator, Path, Stmt, StmtKind, TypeExpr, TypeRef, UnaryOp};
 use crate::token::Span;
 
 impl<'a> Lowerer<'a> {
@@ -38,9 +38,7 @@ impl<'a> Lowerer<'a> {
             ExprKind::Step { op, operand, .. } => _ = self.step(*op, operand, false, expr.span),
             ExprKind::Call(callee, arguments) => _ = self.call(callee, arguments, true, expr.span),
             ExprKind::Comma(parts) => parts.iter().for_each(|part| self.effect(part)),
-            ExprKind::Cast(ty, operand) if matches!(**ty, crate::syntax::TypeExpr::Void) => {
-                self.effect(operand)
-            }
+            ExprKind::Cast(ty, operand) if matches!(**ty, TypeExpr::Void) => self.effect(operand),
             _ => _ = self.term(expr),
         }
     }

@@ -1,6 +1,7 @@
 //! A function's entry and exit, and the state of lowering its body.
 
 use std::mem;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use ustr::UstrMap;
@@ -11,10 +12,11 @@ use weakspot_ir::{
 use super::Lowerer;
 use super::access::{Site, Term, Value};
 use super::declaration::Cleanup;
+use super::lookup::Sought;
 use super::statement::{Jump, Switch};
 use super::types::{Flavor, Shape, Ty};
 use crate::index::qualify;
-use crate::syntax::{Declaration, Definition, Expr, LocalId, Storage};
+use crate::syntax::{Declaration, Definition, Expr, LocalId, Path, Storage};
 use crate::token::Span;
 use crate::{FileKind, FunctionText};
 
@@ -33,7 +35,7 @@ pub struct Frame<'a> {
     pub held_counts: Vec<Var>,
     pub this: Option<Value<'a>>,
     /// Where the function's own names stand.
-    pub tokens: std::ops::Range<u32>,
+    pub tokens: Range<u32>,
     /// `None` in a lambda, whose `return` leads nowhere.
     pub returns: Option<Ty<'a>>,
     pub cleanups: Vec<Cleanup<'a>>,
@@ -211,14 +213,14 @@ impl<'a> Lowerer<'a> {
         if let Some(identity) = self.identify_method(declaration) {
             return identity;
         }
-        let path = crate::syntax::Path {
+        let path = Path {
             qualifier: None,
             name,
             template_arguments: None,
             within: scope,
             position: definition.tokens.start,
         };
-        let candidates = self.candidates(&path, super::lookup::Sought::Any);
+        let candidates = self.candidates(&path, Sought::Any);
         let functions = candidates.iter().filter_map(|it| it.declaration());
         let functions: Vec<_> =
             functions.filter(|it| it.signature().is_some() && it.scope == scope).collect();

@@ -1,6 +1,7 @@
 //! Runs the instructions of a global's initialiser, to find the bytes and pointers that it starts with.
 
 use std::collections::BTreeMap;
+use std::mem;
 
 use weakspot_ir::{Initial, Op, Operand, SymbolId, Type, Var};
 
@@ -93,7 +94,7 @@ impl Image {
 
     /// `literal` gives the bytes of a string literal.
     pub fn finish<'s>(mut self, literal: impl Fn(SymbolId) -> Option<&'s [u8]>) -> Option<Initial> {
-        for (offset, source, length) in std::mem::take(&mut self.copies) {
+        for (offset, source, length) in mem::take(&mut self.copies) {
             let bytes = literal(source)?;
             self.write(offset, &bytes[..length.min(bytes.len())]);
         }

@@ -4,7 +4,8 @@ use weakspot_ir::{BinaryOp, Op, Operand};
 
 use super::Lowerer;
 use super::access::{Access, Site, Term, Value};
-use super::types::Ty;
+use super::types::{Shape, Ty};
+use crate::builtin::BUILTIN;
 use crate::naming::is_assertion;
 use crate::syntax::{Expr, ExprKind, Path, Relation};
 use crate::token::Span;
@@ -71,7 +72,7 @@ impl<'a> Lowerer<'a> {
             }
             (_, [condition, ..]) if is_assertion(name) => self.assertion(condition, span),
             _ if is_builtin => {
-                let is_declared = crate::builtin::BUILTIN.index.contains_key(&path.name);
+                let is_declared = BUILTIN.index.contains_key(&path.name);
                 let (arguments, callee) =
                     (self.terms(arguments), self.library_callee(if is_declared { &path.name } else { name }));
                 return Some(self.invoke(callee, &arguments, span));
@@ -89,7 +90,7 @@ impl<'a> Lowerer<'a> {
             ExprKind::Member { object, name, arrow: false } => (self.offset_of(ty, object)?, *name),
             ExprKind::Index(parts) => {
                 let (start, array) = self.offset_of(ty, &parts[0])?;
-                let super::types::Shape::Array(element, _) = *array.shape else { return None };
+                let Shape::Array(element, _) = *array.shape else { return None };
                 let step = self.size(element)?.checked_mul(self.constant(&parts[1])?.try_into().ok()?)?;
                 return Some((start.checked_add(step)?, element));
             }

@@ -1,5 +1,7 @@
 //! Where a record's members lie, by the rules that GCC and Clang follow on ELF targets.
 
+use std::ptr;
+
 use weakspot_ir::Name;
 
 use super::Lowerer;
@@ -83,7 +85,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn layout(&mut self, record: &'a Record) -> &'a Layout<'a> {
         const UNKNOWN: &Layout = &Layout { members: &[], extent: None };
-        if let Some(layout) = self.layouts.get(&std::ptr::from_ref(record)) {
+        if let Some(layout) = self.layouts.get(&ptr::from_ref(record)) {
             return layout;
         }
         self.layouts.insert(record, UNKNOWN);

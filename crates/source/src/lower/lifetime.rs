@@ -5,6 +5,7 @@ use weakspot_ir::{BinaryOp, Op, Operand};
 use super::Lowerer;
 use super::access::{Term, Value};
 use super::class::{last_part, own_methods};
+use super::declaration::sole;
 use super::library::Class;
 use super::types::{Count, Shape, Ty};
 use crate::syntax::{Declaration, Definition, Expr, New, Record, Storage};
@@ -119,8 +120,7 @@ impl<'a> Lowerer<'a> {
             let span = value.span;
             match self.own_field(path) {
                 Some((object, member)) if let Some(referent) = member.ty.referent() => {
-                    let (field, source) =
-                        (self.member_of(object, member, span), self.term(super::declaration::sole(value)));
+                    let (field, source) = (self.member_of(object, member, span), self.term(sole(value)));
                     let address = Value { operand: self.bind_reference(source, referent), ty: member.ty };
                     self.write(field, address, span);
                 }

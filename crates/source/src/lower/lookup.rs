@@ -1,8 +1,11 @@
 //! Finds the declarations that a name refers to.
 
+use std::iter;
+
 use super::Lowerer;
 use crate::builtin::BUILTIN;
 use crate::index::{Entity, Entry, Index, MAX_NAMESAKES, Region, best};
+use crate::naming::integer_type;
 use crate::syntax::{Path, Storage};
 
 /// C keeps the tags of structs and enums apart from other names.
@@ -50,8 +53,8 @@ impl<'a> Lowerer<'a> {
         // What another configuration makes of a type says nothing of its size in this one.
         let rest = [own, included]
             .into_iter()
-            .filter(|_| sought != Sought::Type || !crate::naming::integer_type(&path.name).is_some());
-        let found = std::iter::once(builtin).chain(rest).find(|found| !found.is_empty());
+            .filter(|_| sought != Sought::Type || !integer_type(&path.name).is_some());
+        let found = iter::once(builtin).chain(rest).find(|found| !found.is_empty());
         found.unwrap_or_else(|| self.file.view.find_elsewhere(path, wanted))
     }
 

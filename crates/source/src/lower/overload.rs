@@ -1,9 +1,11 @@
 //! Telling a C++ function's overloads apart.
 
+use std::ptr;
+
 use weakspot_ir::{Name, Operand};
 
 use super::Lowerer;
-use super::access::Term;
+use super::access::{Site, Term};
 use super::call::Callee;
 use super::types::{Flavor, Shape, Ty};
 use crate::index::qualify;
@@ -43,7 +45,7 @@ impl<'a> Lowerer<'a> {
     /// The name that a function is bound by, without its scope. It has its parameters if it is overloaded.
     pub(super) fn overload_name(&mut self, function: &'a Declaration, overloads: &[&'a Declaration]) -> Name {
         let name = function.name.unwrap_or_default();
-        if overloads.iter().all(|other| std::ptr::eq(*other, function)) {
+        if overloads.iter().all(|other| ptr::eq(*other, function)) {
             return name;
         }
         let key = self.parameter_key(function);
@@ -125,7 +127,7 @@ fn conversion_score(argument: &Term, parameter: Ty) -> Option<u32> {
         _ if argument.ty.is_integer() && parameter.is_integer() => SAME_KIND,
         (Shape::Pointer(_) | Shape::Array(..), Shape::Integer(..) | Shape::Float(_)) => return None,
         (_, Shape::Pointer(_)) if is_number(argument.ty) => {
-            matches!(argument.site, super::access::Site::Value(Operand::Const(0))).then_some(POSSIBLE)?
+            matches!(argument.site, Site::Value(Operand::Const(0))).then_some(POSSIBLE)?
         }
         _ => POSSIBLE,
     })

@@ -1,5 +1,7 @@
 //! From a type as it is written to what it means.
 
+use std::ptr;
+
 use weakspot_ir::Operand;
 
 use super::Lowerer;
@@ -162,7 +164,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn enumerator(&mut self, definition: &'a Enum, index: usize) -> Option<i64> {
-        let key = std::ptr::from_ref(definition);
+        let key = ptr::from_ref(definition);
         if let std::collections::hash_map::Entry::Vacant(vacant) = self.enumerators.entry(key) {
             vacant.insert(Vec::new());
             let mut next = Some(0);

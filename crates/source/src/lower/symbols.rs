@@ -1,5 +1,7 @@
 //! The unit's symbols: functions, globals and literals.
 
+use std::ptr;
+
 use rustc_hash::FxHashMap;
 use weakspot_ir::{Data, Definition, Initial, Linkage, Name, Operand, Symbol, SymbolId};
 
@@ -118,7 +120,7 @@ impl<'a> Lowerer<'a> {
 
     /// The type of a variable outside functions, and its value if it is a constant.
     pub(super) fn global(&mut self, declaration: &'a Declaration) -> Global<'a> {
-        if let Some(&global) = self.globals.get(&std::ptr::from_ref(declaration)) {
+        if let Some(&global) = self.globals.get(&ptr::from_ref(declaration)) {
             return global;
         }
         self.globals.insert(declaration, Global { ty: Ty::UNKNOWN, value: None });

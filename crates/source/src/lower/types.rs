@@ -1,5 +1,7 @@
 //! Resolved types.
 
+use std::ptr;
+
 use weakspot_ir::{Kind, Name, Type, Var};
 
 use super::Lowerer;
@@ -138,11 +140,11 @@ impl<'a> Ty<'a> {
                 a.is_same(b)
             }
             (Shape::Array(a, Count::Known(m)), Shape::Array(b, Count::Known(n))) => m == n && a.is_same(b),
-            (Shape::Record(a), Shape::Record(b)) => std::ptr::eq(a, b),
+            (Shape::Record(a), Shape::Record(b)) => ptr::eq(a, b),
             (Shape::Library(Class::Vector(a)), Shape::Library(Class::Vector(b))) => a.is_same(b),
             (Shape::Library(a), Shape::Library(b)) => a.name() == b.name(),
             (Shape::Incomplete(a) | Shape::Opaque(a), Shape::Incomplete(b) | Shape::Opaque(b)) => a == b,
-            _ => std::ptr::addr_eq(self.shape, other.shape) && !self.is_unknown(),
+            _ => ptr::addr_eq(self.shape, other.shape) && !self.is_unknown(),
         }
     }
 }

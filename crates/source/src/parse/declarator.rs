@@ -1,6 +1,9 @@
 //! Declarators: the pointers, name, dimensions and parameters after the specifiers.
 
+use std::mem;
 use std::sync::Arc;
+
+use weakspot_ir::Name;
 
 use super::Parser;
 use super::name::NameUse;
@@ -79,8 +82,8 @@ impl Parser<'_> {
     }
 
     /// The full name of the class or namespace that a definition's qualifier means.
-    fn scope_named(&self, qualifier: weakspot_ir::Name) -> weakspot_ir::Name {
-        let repeats = |within: &weakspot_ir::Name| qualifier.split("::").next() == within.split("::").next();
+    fn scope_named(&self, qualifier: Name) -> Name {
+        let repeats = |within: &Name| qualifier.split("::").next() == within.split("::").next();
         qualify(self.within.filter(|within| !repeats(within)), qualifier)
     }
 
@@ -93,6 +96,7 @@ impl Parser<'_> {
     ) -> Option<Vec<Derivation>> {
         let mut steps = self.pointers(naming, attributes)?;
         let mut inner = Vec::new();
+        self.at += usize::from(self.wraps_name());
         if self.opens_inner_declarator(naming) {
             self.at += 1;
             inner = self.nested(|this| this.derivations(naming, path, attributes))?;
@@ -161,6 +165,13 @@ impl Parser<'_> {
         }
     }
 
+    /// Whether a macro here wraps a function's name, as in `IN_RAM(name)(int a)`.
+    fn wraps_name(&self) -> bool {
+        let kinds = [1, 2, 3, 4].map(|ahead| self.kind(self.at + ahead));
+        kinds == [Kind::OpenParen, Kind::Word, Kind::CloseParen, Kind::OpenParen]
+            && self.identifier(self.at).is_some_and(|word| is_annotation(&word))
+    }
+
     fn opens_structured_binding(&self) -> bool {
         let is_auto = |back| self.token(self.at.wrapping_sub(back)).keyword == Keyword::Auto;
         self.cpp && self.peek() == Kind::OpenBracket && (is_auto(1) || is_auto(2))
@@ -169,7 +180,7 @@ impl Parser<'_> {
     /// The names in `auto [key, value]` become unknown values.
     fn structured_binding(&mut self) {
         let end = self.after_group(self.at);
-        for index in std::mem::replace(&mut self.at, end)..end {
+        for index in mem::replace(&mut self.at, end)..end {
             if let Some(name) = self.identifier(index) {
                 self.declare_local(Some(name));
             }
@@ -224,7 +235,7 @@ impl Parser<'_> {
         }
         let count = self.expression().filter(|_| self.at + 1 == end);
         self.at = end;
-        Some(Some(count.unwrap_or_else(|| self.node(ExprKind::Unknown, start, start))))
+        Some(Some(count.unwrap_or_else(|| self.unknown(start))))
     }
 
     /// The parameters in the parentheses here. One that isn't understood has no name and an unknown type.

@@ -1,12 +1,14 @@
 //! Operators.
 
+use std::sync::Arc;
+
 use weakspot_ir::BinaryOp;
 
 use super::Parser;
 use super::name::NameUse;
 use crate::keyword::Keyword;
 use crate::lexer::Kind;
-use crate::syntax::{Expr, ExprKind, Operator, Relation, UnaryOp};
+use crate::syntax::{Expr, ExprKind, Operator, Relation, TypeExpr, UnaryOp};
 
 const SHIFT: u8 = 8;
 
@@ -61,6 +63,10 @@ impl Parser<'_> {
     /// A node from the token at `start` to the last one read, made by the token at `operator`.
     pub(super) fn node(&self, kind: ExprKind, start: usize, operator: usize) -> Expr {
         Expr { kind, span: self.span_from(start), from_macro: self.token(operator).from_macro }
+    }
+
+    pub(super) fn unknown(&self, start: usize) -> Expr {
+        self.node(ExprKind::Unknown, start, start)
     }
 
     pub(super) fn expression(&mut self) -> Option<Expr> {
@@ -188,7 +194,7 @@ impl Parser<'_> {
             }
             (Kind::Word, Keyword::None) if self.is_cast_macro(start) => {
                 self.at += 1;
-                ExprKind::Cast(std::sync::Arc::new(crate::syntax::TypeExpr::Auto), self.operand()?)
+                ExprKind::Cast(Arc::new(TypeExpr::Auto), self.operand()?)
             }
             (_, Keyword::Sizeof) => ExprKind::Sizeof(self.size_operand()?),
             (_, Keyword::Alignof) => ExprKind::Alignof(self.size_operand()?),
@@ -300,7 +306,7 @@ impl Parser<'_> {
         let ends = |index| matches!(self.kind(index), Kind::Comma | Kind::CloseParen);
         if ends(start) || (binary_operator(self.peek()).is_some() && ends(start + 1)) {
             self.at += usize::from(!ends(start));
-            return Some(self.node(ExprKind::Unknown, start, start));
+            return Some(self.unknown(start));
         }
         if let Some(end) = self.statements_end() {
             return self.nested(|this| this.scoped(|this| Some(this.statement_argument(end))));

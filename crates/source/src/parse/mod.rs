@@ -2,7 +2,9 @@
 //! backtrack. A rule returns `None` for what it doesn't understand, and the enclosing statement is skipped.
 
 mod attributes;
+mod declaration;
 mod declarator;
+mod definition;
 mod expression;
 mod item;
 mod lookahead;
@@ -12,8 +14,11 @@ mod record;
 mod scope;
 mod specifiers;
 mod statement;
+mod words;
 
+use std::mem;
 use std::ops::Range;
+use std::sync::Arc;
 
 use weakspot_ir::Name;
 
@@ -33,7 +38,7 @@ pub struct Parsed {
     pub index: Index,
     pub definitions: Vec<Definition>,
     /// The variables that the file defines outside functions, each with its [`Region::branch`].
-    pub globals: Vec<(std::sync::Arc<Declaration>, u32)>,
+    pub globals: Vec<(Arc<Declaration>, u32)>,
     pub locals: Vec<Local>,
     /// Every use of a struct's, an enum's or a typedef's name.
     pub type_names: Vec<Name>,
@@ -245,7 +250,7 @@ impl<'a> Parser<'a> {
             return None;
         }
         self.depth += 1;
-        let outer = std::mem::replace(&mut self.deepest, self.depth);
+        let outer = mem::replace(&mut self.deepest, self.depth);
         let result = rule(self);
         self.depth -= 1;
         self.deepest = if result.is_some() { self.deepest.max(outer) } else { outer };

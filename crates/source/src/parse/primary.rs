@@ -140,7 +140,7 @@ impl Parser<'_> {
                     || self.peek() == Kind::Directive
                     || self.starts_line(self.at))
                 .then_some(())?;
-                items.push(self.node(ExprKind::Unknown, self.at, self.at));
+                items.push(self.unknown(self.at));
             }
         }
         self.expect(Kind::CloseBrace)?;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use weakspot_ir::Name;
+
 use super::Parser;
 use super::item::Sink;
 use super::name::NameUse;
@@ -9,7 +11,7 @@ use crate::index::{Entity, qualify};
 use crate::keyword::Keyword;
 use crate::lexer::Kind;
 use crate::naming::{is_annotation, mentions};
-use crate::syntax::{Attributes, Enum, ExprKind, Path, Record, TypeExpr};
+use crate::syntax::{Attributes, Enum, Expr, Path, Record, TypeExpr};
 
 impl Parser<'_> {
     /// Reads the attributes and the name after `struct` or `enum`.
@@ -145,7 +147,7 @@ impl Parser<'_> {
         Some(TypeExpr::Enum(definition))
     }
 
-    fn enumerators(&mut self) -> Vec<(weakspot_ir::Name, Option<crate::syntax::Expr>)> {
+    fn enumerators(&mut self) -> Vec<(Name, Option<Expr>)> {
         let (closer, end) = (self.closer(self.at), self.after_group(self.at));
         let (mut enumerators, mut after_unknown) = (Vec::new(), false);
         self.at += 1;
@@ -160,7 +162,7 @@ impl Parser<'_> {
             };
             match (name, value) {
                 (Some(name), Some(value)) if self.at == closer || self.eat(Kind::Comma) => {
-                    let unknown = after_unknown.then(|| self.node(ExprKind::Unknown, start, start));
+                    let unknown = after_unknown.then(|| self.unknown(start));
                     enumerators.push((name, value.or(unknown)));
                     after_unknown = false;
                 }

@@ -1,6 +1,7 @@
 //! What the parser knows of each name, and the declarations that it records for lowering.
 
 use std::hash::{Hash, Hasher};
+use std::mem;
 use std::ops::Range;
 
 use rustc_hash::FxHasher;
@@ -76,7 +77,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn in_region<T>(&mut self, region: Region, rule: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.region, region);
+        let outer = mem::replace(&mut self.region, region);
         let result = rule(self);
         self.region = outer;
         result

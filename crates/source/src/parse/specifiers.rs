@@ -97,6 +97,11 @@ impl Parser<'_> {
                     (Certainty::Auto, TypeExpr::Auto)
                 }
                 _ if self.attribute(&mut attributes) => continue,
+                // Cosmic's `@interrupt`.
+                _ if self.peek() == Kind::At && self.kind(self.at + 1) == Kind::Word && !has_type => {
+                    self.at += 2;
+                    continue;
+                }
                 Keyword::None
                     if self.starts_name(self.at) && !(named && self.is_declared_name(self.at, has_type)) =>
                 {

@@ -1,13 +1,16 @@
 //! Statements.
 
+use std::iter;
+use std::sync::Arc;
+
 use super::Parser;
 use super::declarator::Naming;
 use super::item::Sink;
 use crate::index::Region;
 use crate::keyword::Keyword;
 use crate::lexer::Kind;
-use crate::naming::{is_annotation, is_loop_macro};
-use crate::syntax::{Attributes, Expr, ExprKind, Loop, Stmt, StmtKind, UnaryOp};
+use crate::naming::{is_annotation, is_loop_macro, mentions};
+use crate::syntax::{Attributes, Declaration, Expr, ExprKind, Loop, Stmt, StmtKind, UnaryOp};
 
 impl Parser<'_> {
     pub(super) fn block(&mut self) -> Option<Vec<Stmt>> {
@@ -70,8 +73,7 @@ impl Parser<'_> {
             self.block_item(end, &mut statements);
         }
         let span = self.span_from(start);
-        let arm =
-            (self.node(ExprKind::Unknown, start, start), Stmt { kind: StmtKind::Block(statements), span });
+        let arm = (self.unknown(start), Stmt { kind: StmtKind::Block(statements), span });
         self.node(ExprKind::Block(vec![Stmt { kind: StmtKind::If(vec![arm], None), span }]), start, start)
     }
 
@@ -109,7 +111,12 @@ impl Parser<'_> {
             // It follows an unknown macro that held the `if`.
             Keyword::Else => {
                 self.at += 1;
-                StmtKind::If(vec![(self.node(ExprKind::Unknown, start, start), self.body()?)], None)
+                StmtKind::If(vec![(self.unknown(start), self.body()?)], None)
+            }
+            // SDCC's `__critical { ... }`.
+            Keyword::Ignored if self.kind(start + 1) == Kind::OpenBrace => {
+                self.at += 1;
+                StmtKind::Block(self.block()?)
             }
             _ if self.peek() == Kind::OpenBrace => StmtKind::Block(self.block()?),
             _ if self.eat(Kind::Semicolon) => StmtKind::Block(Vec::new()),
@@ -150,7 +157,7 @@ impl Parser<'_> {
             || (follower != Kind::CloseBrace
                 && after > start + 1
                 && is_loop_macro(&word)
-                && !crate::naming::mentions(&word, &["end"]));
+                && !mentions(&word, &["end"]));
         Some(if governs {
             StmtKind::MacroLoop(usage, Box::new(self.body()?))
         } else {
@@ -202,7 +209,7 @@ impl Parser<'_> {
 
     /// Whether a semicolon stands directly inside the parentheses.
     fn has_clause(&self, open: usize) -> bool {
-        let inside = std::iter::successors(Some(open + 1), |&index| Some(self.step_over(index)));
+        let inside = iter::successors(Some(open + 1), |&index| Some(self.step_over(index)));
         inside.take_while(|&index| index < self.closer(open)).any(|index| self.kind(index) == Kind::Semicolon)
     }
 
@@ -332,12 +339,9 @@ impl Parser<'_> {
             self.at += 1;
             let (parameters, _) = self.parameter_list();
             let statements = self.scoped(|this| {
-                let unknown = std::sync::Arc::new(this.node(ExprKind::Unknown, start, start));
-                let declare = |it: crate::syntax::Declaration| {
-                    (
-                        this.declare_local(it.name),
-                        crate::syntax::Declaration { initializer: Some(unknown.clone()), ..it },
-                    )
+                let unknown = Arc::new(this.unknown(start));
+                let declare = |it: Declaration| {
+                    (this.declare_local(it.name), Declaration { initializer: Some(unknown.clone()), ..it })
                 };
                 let kind = StmtKind::Declarations(parameters.into_iter().map(declare).collect());
                 Some(vec![Stmt { kind, span: this.span_from(start) }, this.body()?])

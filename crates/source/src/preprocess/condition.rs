@@ -3,6 +3,8 @@
 //! A macro that nothing defines is undefined, as for a compiler. But a build may set it, so where setting it
 //! only adds code, a scan takes it as set. Either way the rest of the file is read in the same configuration.
 
+use std::mem;
+
 use weakspot_ir::{Name, Type};
 
 use super::directive::split_word;
@@ -45,9 +47,9 @@ impl Preprocessor<'_> {
 
     /// The integer that a macro stands for, given the macros that a file ended with.
     pub fn integer(mut self, macros: &mut Macros, name: Name) -> Option<i64> {
-        std::mem::swap(&mut self.result.macros, macros);
+        mem::swap(&mut self.result.macros, macros);
         let tokens = self.expand_condition(&[Token::spelled(Kind::Word, &name, Span::default())]);
-        std::mem::swap(&mut self.result.macros, macros);
+        mem::swap(&mut self.result.macros, macros);
         tokens.iter().all(|token| token.kind != Kind::Word).then_some(())?;
         Some(self.evaluate(&parse_condition(self.source, tokens)?, false))
     }

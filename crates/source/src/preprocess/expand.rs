@@ -1,7 +1,7 @@
 //! Macro expansion.
 
 use std::borrow::Cow;
-use std::mem;
+use std::{iter, mem};
 
 use weakspot_ir::Name;
 
@@ -300,7 +300,7 @@ impl Preprocessor<'_> {
         let active = self.expansion.active.clone();
         self.expansion.floors.push(floor);
         self.expansion.pending.extend(tokens.iter().rev());
-        let output = std::iter::from_fn(|| next(self)).collect();
+        let output = iter::from_fn(|| next(self)).collect();
         self.expansion.pending.truncate(floor);
         self.expansion.floors.pop();
         self.expansion.active = active;

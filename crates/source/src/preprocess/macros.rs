@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use weakspot_ir::Name;
 
 use crate::lexer::Kind;
+use crate::literal::Integer;
 use crate::token::{Token, scan_detached};
 
 /// Most macros are never used, so each stays text until it is.
@@ -65,7 +66,7 @@ impl Body {
     /// Whether it is arithmetic on integers.
     pub fn is_number(&self) -> bool {
         let is_part = |token: &Token| match token.kind {
-            Kind::Number => crate::literal::Integer::parse(token.spelling("")).is_some(),
+            Kind::Number => Integer::parse(token.spelling("")).is_some(),
             kind => matches!(kind, Kind::OpenParen | Kind::CloseParen | Kind::Star | Kind::Plus | Kind::Shl),
         };
         self.parameters.is_none()

@@ -93,3 +93,15 @@ fn unknown_macros_take_statements_and_add_arguments() {
         &["if t1", "call @g(n)", "n = 2", "call @h(n)"],
     );
 }
+
+#[test]
+fn rarer_heads_of_functions() {
+    let text = "static count;\nvoid a(char c) reentrant using 2 { __critical { count = c; } }\n\
+__asm void b(void) {\n BX lr\n}\n@far @interrupt void c(void) {}\nvoid IN_RAM(d)(int n) {}";
+    c(text, &["fn a(c)", "store.i32 @count", "fn c()", "fn d(n)"]);
+}
+
+#[test]
+fn a_body_under_a_head_that_isnt_understood_is_reported() {
+    assert_eq!(lowered("a.c", "void f(void) strange 2 { count = 1; }").unread_lines, [1]);
+}

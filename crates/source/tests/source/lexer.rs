@@ -56,3 +56,8 @@ fn a_function_s_types_are_listed() {
         ["packet_t", "node", "Ptr"]
     );
 }
+
+#[test]
+fn a_shift_jis_comment_does_not_swallow_the_next_line() {
+    assert_eq!(tokens(&decode(b"// \x95\x5C\nnext")).count(), 1);
+}

@@ -6,7 +6,7 @@ use super::TEXT;
 use super::text::is_text;
 use crate::lower::Lowerer;
 use crate::lower::access::{Term, Value};
-use crate::lower::types::Ty;
+use crate::lower::types::{Shape, Ty};
 use crate::syntax::Path;
 use crate::token::Span;
 
@@ -29,7 +29,7 @@ impl<'a> Lowerer<'a> {
                 self.sequence_method(sequence, name, &[], span)?
             }
             ("getline", &[stream, text, ..]) if is_text(text.ty) => match stream.ty.shape {
-                crate::lower::types::Shape::Library(_) => self.extract(stream, text, span),
+                Shape::Library(_) => self.extract(stream, text, span),
                 _ => self.opaque_method("std::getline", stream, &[text], Ty::UNKNOWN, span),
             },
             ("stoi" | "stol" | "stoul", &[text, ..]) if is_text(text.ty) => {

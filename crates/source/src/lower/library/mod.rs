@@ -11,6 +11,7 @@ use weakspot_ir::Name;
 use super::Lowerer;
 use super::access::{Term, Value};
 use super::call::Callee;
+use super::layout::{Extent, Member};
 use super::types::{Count, Shape, Ty};
 use crate::syntax::{Expr, Path};
 use crate::token::Span;
@@ -140,7 +141,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn library_extent(&mut self, class: Class<'a>) -> Option<super::layout::Extent> {
+    pub(super) fn library_extent(&mut self, class: Class<'a>) -> Option<Extent> {
         let words = match class {
             Class::Vector(_) => 3,
             Class::Owner(owner) if owner.is_unique => 1,
@@ -152,13 +153,7 @@ impl<'a> Lowerer<'a> {
     /// The word of an object that is at this index.
     fn word(&mut self, object: Term<'a>, index: u64, name: &str, ty: Ty<'a>) -> Term<'a> {
         let offset = Some(index * u64::from(self.file.target.pointer_bits / 8));
-        let member = super::layout::Member {
-            name: Some(Name::from(name)),
-            ty,
-            offset,
-            bits: None,
-            is_flexible: false,
-        };
+        let member = Member { name: Some(Name::from(name)), ty, offset, bits: None, is_flexible: false };
         self.member_of(object, member, object.span)
     }
 }

@@ -3,7 +3,7 @@
 use super::TEXT;
 use super::text::is_text;
 use crate::lower::Lowerer;
-use crate::lower::access::Term;
+use crate::lower::access::{Term, Value};
 use crate::lower::types::{Shape, Ty, integer};
 use crate::token::Span;
 
@@ -110,8 +110,8 @@ impl<'a> Lowerer<'a> {
             self.assign(target, number, span);
         } else if is_text(target.ty) || matches!(target.ty.shape, Shape::Array(..) | Shape::Pointer(_)) {
             let text = self.read_text(stream, span);
-            let sides = [self.read(target), self.characters(text)]
-                .map(|side| crate::lower::access::Value { ty: self.pointer_to(self.char()), ..side });
+            let sides =
+                [Value { ty: self.pointer_to(self.char()), ..self.read(target) }, self.characters(text)];
             self.call_library("strcpy", &sides, span);
         } else {
             self.forget(target);
