@@ -4,6 +4,7 @@
 //! to the `rules`.
 
 mod describe;
+mod habits;
 mod layout;
 mod liveness;
 mod machine;

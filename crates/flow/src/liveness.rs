@@ -1,6 +1,6 @@
 //! Which variables still matter at each block. Paths are copied and compared often, so they hold few.
 
-use weakspot_ir::{Function, Operand, Type, Var, Variable};
+use weakspot_ir::{Function, Op, Operand, Type, Var, Variable};
 
 /// Past this many bits, every variable counts as live.
 const LARGEST_TABLE: usize = 1 << 26;
@@ -98,8 +98,28 @@ fn uses(function: &Function) -> Vec<Use> {
     uses
 }
 
+/// So that a call has a result just when the program uses it.
+fn drop_unread_results(function: &mut Function) {
+    let mut read = vec![false; function.variables.len()];
+    let mut note = |operand: &Operand| {
+        if let Operand::Var(var) = operand {
+            read[var.0 as usize] = true;
+        }
+    };
+    for block in &function.blocks {
+        block.instructions.iter().for_each(|instruction| instruction.op.operands(&mut note));
+        block.terminator.operands().for_each(|operand| note(&operand));
+    }
+    for instruction in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+        if let Op::Call(call) = &mut instruction.op {
+            call.to.take_if(|to| !read[to.0 as usize]);
+        }
+    }
+}
+
 /// Returns how many variables outlast a block. They come first.
 fn share_temporaries(function: &mut Function) -> usize {
+    drop_unread_results(function);
     let uses = uses(function);
     let mut numbers = vec![None; uses.len()];
     let mut variables = Vec::new();

@@ -1,11 +1,12 @@
 //! Units joined into one program: what each name means, and which functions call which.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use weakspot_ir::{Data, Definition, Function, Linkage, Name, Op, Operand, Origin, SymbolId, Unit};
 use weakspot_values::Library;
 use weakspot_values::library::Behaviour;
 
+use crate::habits::usually_checked;
 use crate::layout::{joins, lay_out};
 use crate::liveness::Liveness;
 
@@ -54,6 +55,7 @@ pub(crate) struct Program<'p> {
     pub routines: Vec<Routine<'p>>,
     bindings: Vec<Vec<Binding<'p>>>,
     callees: Vec<Vec<RoutineId>>,
+    usually_checked: FxHashSet<Name>,
 }
 
 impl<'p> Program<'p> {
@@ -81,7 +83,13 @@ impl<'p> Program<'p> {
         });
         let linker = Linker::new(units, library);
         let bindings = (0..units.len()).into_par_iter().map(|unit| linker.bind_unit(unit)).collect();
-        let mut program = Program { units, routines: routines.collect(), bindings, callees: Vec::new() };
+        let mut program = Program {
+            units,
+            routines: routines.collect(),
+            bindings,
+            callees: Vec::new(),
+            usually_checked: usually_checked(units),
+        };
         program.callees =
             program.routines.par_iter().map(|routine| program.direct_callees(routine)).collect();
         for (caller, callees) in program.callees.iter().enumerate() {
@@ -90,6 +98,10 @@ impl<'p> Program<'p> {
             }
         }
         program
+    }
+
+    pub fn is_usually_checked(&self, function: Name) -> bool {
+        self.usually_checked.contains(&function)
     }
 
     pub fn routine(&self, id: RoutineId) -> &Routine<'p> {

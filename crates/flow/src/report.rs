@@ -273,7 +273,7 @@ impl Machine<'_> {
         let event = self.event(mark);
         let mut location = self.location(event.site);
         let note = match event.what {
-            What::Start | What::Lap(_) | What::Leave => return None,
+            What::Start | What::Counted | What::Lap(_) | What::Leave => return None,
             What::Decision { to, .. } => match self.spell_decision(event.site, to) {
                 Some(condition) => format!("on the path where {condition}"),
                 None => "this test lets the path through".to_owned(),
@@ -289,6 +289,7 @@ impl Machine<'_> {
                 location.place = self.program.routine(event.site.routine).function.start;
                 format!("`{name}` and its length come from a caller outside the scanned code")
             }
+            What::Fallible(by) => format!("nearly all other callers of `{by}` test its result for null"),
             What::Allocated(by) => format!("allocated by `{by}`"),
             What::Released(by) => format!("released by `{by}`"),
             What::Null(Some(function)) => format!("`{function}` returns null"),

@@ -1,6 +1,6 @@
 //! Where a pointer points, and whether an access through it stays in bounds.
 
-use weakspot_ir::{BinaryOp, Name, Operand};
+use weakspot_ir::{BinaryOp, Name, Operand, Origin};
 use weakspot_values::{Infeasible, Linear, Marks, Range, Sym};
 
 use super::state::MAIN_LANE;
@@ -98,7 +98,8 @@ impl Machine<'_> {
                 ..
             } => {
                 let range = self.space.initial_range(symbol);
-                (range.low < 0 && range.high >= i32::MAX.into()).then_some(2)
+                let alone = sum.symbols().len() == 1 || self.routine().unit.origin == Origin::Binary;
+                (alone && range.low < 0 && range.high >= i32::MAX.into()).then_some(2)
             }
             _ => None,
         };
@@ -281,14 +282,22 @@ impl Machine<'_> {
         let marked = |mark| excess.symbols().iter().any(|&symbol| state.facts.marks(symbol).has(mark));
         // A loop that looks for a terminator may find one whose place has been lost sight of.
         let object = self.base_of(&access.pointer.sum).and_then(|object| state.contents(object));
-        let may_stop = marked(Marks::SCANNING)
+        let looks_ahead = marked(Marks::SCANNING)
+            || state.guesses > 0 && range.high <= 2 && object.is_some_and(|it| it.input().is_some());
+        let may_stop = looks_ahead
             && !access.write
             && access.size.sum.as_constant() == Some(1)
             && overrun.past_end
             && object.is_some_and(|it| it.terminated || it.fill == Fill::Byte(0));
+        // A size that only a guess has made small is more likely a path that can't happen.
+        let capacity = &overrun.buffer.capacity;
+        let shrunk = state.guesses > 0
+            && (capacity.as_constant() == Some(0)
+                || !self.all_free(state, capacity) && range.low > 0 && !excess.symbols().is_empty());
         if range.high <= 0 {
             Bounds::Kept
         } else if may_stop
+            || shrunk
             || state.speculative
                 && (range.low > 0 && !excess.symbols().is_empty()
                     || self.has_counter(excess) && marked(Marks::CONFINED))

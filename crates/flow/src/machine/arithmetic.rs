@@ -164,6 +164,12 @@ impl Machine<'_> {
                 return Ok(dividend.offset(-range.low.div_euclid(by) * by));
             } else if self.hold_within(state, dividend, Range::new(0, by - 1)) {
                 return Ok(*dividend);
+            } else if range.high.div_euclid(by) == range.low.div_euclid(by) + 1 && self.has_counter(dividend)
+            {
+                // A counter that has just come round: which side it is on decides what the loop does next.
+                let turn = range.high.div_euclid(by) * by;
+                let before = self.decide(state, &dividend.offset(1 - turn))?;
+                return Ok(dividend.offset(if before { by - turn } else { -turn }));
             }
         }
         let rest = self.derive(

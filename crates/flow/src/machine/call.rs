@@ -1,6 +1,6 @@
 //! Calls: which are worth following, and following them.
 
-use weakspot_ir::{Call, Operand};
+use weakspot_ir::{Call, Operand, Origin};
 
 use super::{Control, Frame, Life, Machine, Role, State, Step, Storage, Term, Value, What};
 use crate::program::{Binding, RoutineId};
@@ -85,6 +85,11 @@ impl<'p> Machine<'p> {
         {
             return false;
         }
+        let function = self.program.routine(callee).function;
+        let mismatched = call.arguments.len() != function.parameters.len() && !function.variadic;
+        if mismatched && self.routine().unit.origin == Origin::Source {
+            return false;
+        }
         let cost = summary.cost.unwrap_or(size * 8);
         if cost <= TINY {
             return self.steps_left() > 0 || !self.overdrawn() && self.depth() == 0 && size <= TINY / 2;
@@ -158,6 +163,18 @@ impl<'p> Machine<'p> {
             let places = function.parameters.iter().map(|it| extra_arguments.end + it.var.0 as usize);
             for (place, argument) in places.chain(extra_arguments.clone()).zip(&call.arguments) {
                 state.vars[place] = self.moved(state, argument.value, argument.ty);
+            }
+            // What `va_arg` fetches isn't followed, so a callee that takes no format may write through it.
+            let (fixed, extra) = call.arguments.split_at(call.arguments.len() - extra_arguments.len());
+            let last = fixed
+                .last()
+                .filter(|_| !extra.is_empty())
+                .map(|argument| self.evaluate(state, argument.value));
+            if last.is_some_and(|last| self.literal_at(state, &last.sum).is_none()) {
+                for place in extra_arguments.clone().zip(extra).filter(|it| !it.1.read_only).map(|it| it.0) {
+                    self.clobber(state, state.vars[place]);
+                    self.escape(state, state.vars[place]);
+                }
             }
             self.record(state, What::Enter(callee));
         }

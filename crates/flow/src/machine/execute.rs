@@ -1,11 +1,13 @@
 //! One instruction on one path.
 
-use weakspot_ir::{BinaryOp, Kind, Name, Op, Operand, SlotId, Type, Var};
+use weakspot_ir::{BinaryOp, Kind, Name, Op, Operand, Origin, SlotId, Terminator, Type, Var};
 use weakspot_values::{Linear, Range, Sym};
 
 use super::state::Contents;
 use super::value::{ADDRESSES, Object, Window};
-use super::{Access, Control, Fill, Machine, Mark, Role, State, Step, Storage, Term, Value, What};
+use super::{
+    Access, Control, Derivation, Fill, Machine, Mark, Role, State, Step, Storage, Term, Value, What,
+};
 use crate::program::{Binding, GlobalId};
 
 impl Machine<'_> {
@@ -31,7 +33,7 @@ impl Machine<'_> {
                 self.convert(state, from, source, target, explicit)?
             }
             Op::Offset { base, index, index_type, stride, .. } => {
-                let (base, index) = (self.evaluate(state, base), self.consume(state, index));
+                let (base, index) = (self.base_pointer(state, base), self.consume(state, index));
                 let index = self.read_index(state, index, index_type)?;
                 self.element(base, index, stride)
             }
@@ -44,7 +46,7 @@ impl Machine<'_> {
                 }
             }
             Op::Field { base, name, offset, extent, .. } => {
-                let base = self.evaluate(state, base);
+                let base = self.base_pointer(state, base);
                 self.field(base, name, offset, extent)
             }
             Op::CheckIndex { index, index_type, count, array, write } => {
@@ -56,7 +58,7 @@ impl Machine<'_> {
                 .member_symbol((Sym(0), Linear::from(-1), name), Range::new(1, 1 << 16), Role::Named)
                 .into(),
             Op::Load { to, address, ty, volatile } => {
-                let pointer = self.consume(state, address);
+                let pointer = self.address(state, address);
                 let target = self.access(state, Access::read(pointer, address, width(ty)))?;
                 state.vars[self.base + to.0 as usize] = match target {
                     Some(target) if !volatile => self.load(state, &target, ty)?,
@@ -65,7 +67,7 @@ impl Machine<'_> {
                 return Ok(());
             }
             Op::Store { address, value, ty } => {
-                let (pointer, value) = (self.consume(state, address), self.moved(state, value, ty));
+                let (pointer, value) = (self.address(state, address), self.moved(state, value, ty));
                 match self.access(state, Access::write(pointer, address, width(ty)))? {
                     Some(target) => self.store(state, &target, value, ty.bits / 8)?,
                     None => self.escape(state, value),
@@ -120,6 +122,29 @@ impl Machine<'_> {
                 self.global(GlobalId { unit: self.routine().unit_index, symbol }).into()
             }
         }
+    }
+
+    /// A value of unknown type is a pointer once it is used as one.
+    fn base_pointer(&mut self, state: &mut State, operand: Operand) -> Term {
+        let pointer = self.evaluate(state, operand);
+        if let Some(symbol) = pointer.sum.as_symbol()
+            && self.meaning(symbol).control == Control::Opaque
+            && matches!(self.role(symbol), Role::Number | Role::Derived { how: Derivation::Judgement, .. })
+        {
+            self.meanings[symbol.0 as usize].role = Role::Pointer;
+        }
+        pointer
+    }
+
+    /// A compiler that proves a pointer null on some path leaves just the access, at a constant, and a trap.
+    fn address(&mut self, state: &mut State, operand: Operand) -> Term {
+        let mut pointer = self.consume(state, operand);
+        let traps = self.routine().function.blocks[self.site.block as usize].terminator == Terminator::Stop;
+        if traps && matches!(operand, Operand::Const(0..4096)) && self.routine().unit.origin == Origin::Binary
+        {
+            pointer.note = self.note(state, What::Null(None));
+        }
+        pointer
     }
 
     pub(super) fn value_of(&mut self, state: &mut State, operand: Operand) -> Value {

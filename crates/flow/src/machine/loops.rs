@@ -3,12 +3,12 @@
 //! A lap shows how the values move. The jump moves them `k` more times, and is then rehearsed: one silent
 //! lap along the same way, which limits `k` by the loop's own tests and confirms the movement.
 
-use weakspot_ir::BlockId;
+use weakspot_ir::{BinaryOp, BlockId, Op, Operand};
 use weakspot_values::{Linear, Marks, Range, Sym};
 
 use super::blocks::Run;
 use super::stride::{Change, Movement, Verdict};
-use super::{Control, Machine, Role, Site, State, What};
+use super::{Control, Machine, Mark, Role, Site, State, Term, Value, What};
 use crate::rules::Event;
 
 /// The laps that run exactly when a jump would lose an untrusted value, as in `n = 10 * n + digit`.
@@ -81,6 +81,43 @@ impl<'p> Machine<'p> {
             changes.iter().for_each(|change| self.forget(&mut state, change));
             (state.guesses, state.speculative) = (state.guesses + 1, true);
             self.run_lap(run, head, end, vec![state]);
+        }
+        self.note_counts(run, head, end);
+    }
+
+    /// Marks what a measuring loop has added up. Each loop jumps ahead on its own, so a buffer of that size
+    /// can't be held against the loop that fills it.
+    fn note_counts(&mut self, run: &mut Run<'p>, head: u32, end: u32) {
+        let blocks = &run.routine.function.blocks[head as usize..end as usize];
+        let ops = || blocks.iter().flat_map(|block| &block.instructions).map(|instruction| &instruction.op);
+        let branches = blocks.iter().filter(|block| block.terminator.successors().count() > 1).count();
+        if branches <= 1 && !ops().any(|op| matches!(op, Op::Call(_)))
+            || ops().any(|op| matches!(op, Op::Store { .. }))
+        {
+            return;
+        }
+        let sums: Vec<_> = ops()
+            .filter_map(|op| match *op {
+                Op::Binary { to, op: BinaryOp::Add, left, .. } if left == Operand::Var(to) => {
+                    Some(self.base + to.0 as usize)
+                }
+                _ => None,
+            })
+            .collect();
+        let exits = blocks
+            .iter()
+            .flat_map(|block| block.terminator.successors())
+            .filter(|exit| exit.0 >= end && !sums.is_empty());
+        for exit in exits {
+            for state in &mut run.waiting[exit.0 as usize] {
+                for &var in &sums {
+                    let term = *self.term(state.vars[var]);
+                    if state.vars[var] != Value::UNSET && term.note == Mark::NONE {
+                        let note = self.note(state, What::Counted);
+                        state.vars[var] = self.keep(Term { note, ..term });
+                    }
+                }
+            }
         }
     }
 

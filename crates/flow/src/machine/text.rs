@@ -14,18 +14,29 @@ const MOST_TEXTS: usize = 6;
 const SPELLED_OUT: i128 = 128;
 
 impl<'p> Machine<'p> {
+    /// The initial bytes of a global that lie at the target, as far as that global goes.
+    fn initial_bytes(&self, fill: Fill, target: &Target) -> Option<&'p [u8]> {
+        let Fill::Initial { global, shift } = fill else { return None };
+        let offset = usize::try_from(target.offset.as_constant()? + i128::from(shift)).ok()?;
+        Some(self.program.data(global)?.initial.as_ref()?.bytes.get(offset..).unwrap_or_default())
+    }
+
+    /// The byte at the target, if it is a constant and no cell hides it.
+    fn filled_byte(&self, state: &State, target: &Target) -> Option<u8> {
+        match self.fill_at(state, target, 1) {
+            Fill::Byte(byte) => Some(byte),
+            fill => self.initial_bytes(fill, target).map(|bytes| bytes.first().copied().unwrap_or(0)),
+        }
+    }
+
     /// The characters of a string that the program holds as a constant.
     pub fn literal(&self, state: &State, target: &Target) -> Option<&'p [u8]> {
-        let Fill::Initial { global, shift } = self.fill_at(state, target, 1) else { return None };
-        let offset = target.offset.as_constant()?;
-        let bytes = &self.program.data(global)?.initial.as_ref()?.bytes;
-        let rest = bytes.get(usize::try_from(offset + i128::from(shift)).ok()?..).unwrap_or_default();
-        let text = &rest[..rest.iter().position(|&byte| byte == 0).unwrap_or(rest.len())];
-        let whole = Range::new(offset, offset + text.len() as i128);
+        let fill = self.fill_at(state, target, 1);
+        let text = self.initial_bytes(fill, target)?.split(|&byte| byte == 0).next()?;
+        let whole = Range::new(target.offset.constant, target.offset.constant + text.len() as i128);
         let changed = |cell: &Cell| !cell.loaded && (cell.slope != 0 || whole.contains(cell.offset.into()));
         let intact = state.contents(target.object).is_none_or(|contents| !contents.cells.iter().any(changed));
-        (intact && self.fill_at(state, target, text.len().max(1) as i128) == Fill::Initial { global, shift })
-            .then_some(text)
+        (intact && self.fill_at(state, target, text.len() as i128 + 1) == fill).then_some(text)
     }
 
     pub fn literal_at(&self, state: &State, pointer: &Linear) -> Option<&'p [u8]> {
@@ -118,13 +129,7 @@ impl<'p> Machine<'p> {
                     let place = if big_endian { cell.end() - 1 - at } else { at - cell.offset };
                     self.sum(cell.value).as_constant().map(|number| (number >> (8 * place)) as u8)
                 }
-                None => {
-                    let next = Target { offset: target.offset.offset(length), ..*target };
-                    match self.fill_at(state, &next, 1) {
-                        Fill::Byte(byte) => Some(byte),
-                        _ => self.literal(state, &next).map(|text| text.first().copied().unwrap_or(0)),
-                    }
-                }
+                None => self.filled_byte(state, &Target { offset: target.offset.offset(length), ..*target }),
             };
             match byte {
                 Some(1..) if length < SPELLED_OUT => length += 1,
@@ -175,10 +180,7 @@ impl<'p> Machine<'p> {
             end = to;
         }
         let beyond = Target { offset: high(&end).into(), ..*target };
-        let zero_follows = match self.fill_at(state, &beyond, 1) {
-            Fill::Initial { .. } => self.literal(state, &beyond).is_some_and(<[u8]>::is_empty),
-            fill => fill == Fill::Byte(0),
-        };
+        let zero_follows = self.filled_byte(state, &beyond) == Some(0);
         let candidates = zeros.chain(zero_follows.then_some(end));
         candidates.filter(|at| self.range(state, at).low < target.extent.high).min_by_key(high)
     }

@@ -54,6 +54,10 @@ pub(crate) enum What {
         truncation: bool,
     },
     Declared(Name),
+    /// A pointer comes from a function whose other callers test for null.
+    Fallible(Name),
+    /// A loop has counted something in its data, in a way that another loop over that data will agree with.
+    Counted,
     /// The faulty value does its harm.
     Used,
     /// Nothing leads to a resource any more, as the function returns or a loop comes round.

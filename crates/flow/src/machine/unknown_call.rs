@@ -3,6 +3,7 @@
 use weakspot_ir::{Call, Kind, Name, Op, Operand, Origin, Terminator};
 use weakspot_values::{Infeasible, Linear, Marks};
 
+use super::value::Meaning;
 use super::{Control, Machine, Role, State, Step, Value, What};
 use crate::program::Binding;
 use crate::rules::Event;
@@ -68,7 +69,7 @@ impl<'p> Machine<'p> {
         } else if summary.writes_globals && (in_source || !external) {
             self.clobber_shared(state, !external);
         }
-        if external || summary.may_exit {
+        if call.to.is_none() && (external || summary.may_exit) {
             self.doubt(state, call, name, &judged, summary.may_exit);
         }
         if call.to.is_some() {
@@ -79,6 +80,11 @@ impl<'p> Machine<'p> {
                 // It may have been sized, or looked up, by what it was given.
                 self.guard_numbers(state, &judged);
                 self.meanings[result.0 as usize].role = Role::Pointer;
+            }
+            if self.program.is_usually_checked(name) {
+                self.record(state, What::Fallible(name));
+                self.meanings[result.0 as usize] =
+                    Meaning { role: Role::Pointer, control: Control::Outcome, origin: state.trail };
             }
             self.assign(state, call.to, result.into());
         }
@@ -97,13 +103,6 @@ impl<'p> Machine<'p> {
     fn doubt(&mut self, state: &mut State, call: &Call, name: Name, arguments: &Linear, may_exit: bool) {
         let block = &self.routine().function.blocks[self.site.block as usize];
         let rest = &block.instructions[self.site.index as usize + 1..];
-        let mut unused = true;
-        rest.iter()
-            .for_each(|it| it.op.operands(|operand| unused &= Some(*operand) != call.to.map(Operand::Var)));
-        unused &= block.terminator.operands().all(|operand| Some(operand) != call.to.map(Operand::Var));
-        if !unused || call.to.is_some_and(|to| self.routine().liveness.lasts(to)) {
-            return;
-        }
         let ends_branch = matches!(block.terminator, Terminator::Jump(_))
             && rest.iter().all(|it| matches!(it.op, Op::Unknown { .. }));
         let shouts = !name.contains(|letter: char| letter.is_lowercase());

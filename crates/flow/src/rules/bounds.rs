@@ -7,6 +7,9 @@ use super::confidence_in;
 use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
 use crate::report::{Claim, Proviso, Report, amount};
 
+/// Past this many guesses, what a loop seems to allow is less sure.
+const MOST_GUESSES: u32 = 2;
+
 pub(super) fn report(
     machine: &mut Machine,
     state: &State,
@@ -24,10 +27,25 @@ pub(super) fn report(
     {
         return;
     }
+    let origin = machine.input_origin(&overrun.excess);
+    // With no input involved, running from one member into the next is often meant.
+    let spills = buffer.is_member && origin.is_none();
+    if spills
+        && state.guesses > 0
+        && (machine.depth() > 0 || overrun.basis != Basis::OffByOne && machine.has_counter(&overrun.excess))
+    {
+        return;
+    }
+    let is_heap = matches!(buffer.storage, Some(Storage::Resource(_)));
     let confidence = match overrun.basis {
+        _ if spills => Confidence::Medium,
+        _ if origin.is_none() && state.guesses > 0 && (machine.depth() > 0 || is_heap) => Confidence::Medium,
+        _ if state.guesses > MOST_GUESSES && origin.is_some() && machine.has_counter(&overrun.excess) => {
+            Confidence::Medium
+        }
         Basis::OffByOne => Confidence::Medium,
         _ if assumed => Confidence::Medium,
-        _ => confidence_in(machine, machine.input_origin(&overrun.excess)),
+        _ => confidence_in(machine, origin),
     };
     let mut claim = Claim::new(rule, confidence);
     if overrun.basis == Basis::Certain && (state.guesses > 0 || state.speculative) {
@@ -35,16 +53,14 @@ pub(super) fn report(
     } else if overrun.basis == Basis::OffByOne && machine.depth() > 0 {
         return;
     }
-    if let Some(origin) = machine.input_origin(&overrun.excess).filter(|_| assumed) {
+    if let Some(origin) = origin.filter(|_| assumed) {
         claim = claim.rooted_in(origin);
     }
     machine.report(state, claim, |machine| {
         let report = describe(machine, state, cwe, access, overrun).about(overrun.excess);
         let wraps =
             [&access.size, &access.pointer].into_iter().filter_map(|term| machine.wrapped_at(state, term));
-        let made = machine
-            .base_of(&access.pointer.sum)
-            .filter(|_| matches!(buffer.storage, Some(Storage::Resource(_))));
+        let made = machine.base_of(&access.pointer.sum).filter(|_| is_heap);
         wraps.chain(made.map(|object| machine.meaning(object).origin)).fold(report, Report::caused_by)
     });
 }

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     if let &Event::Release { call, operand, target, family } = event
+        && target.offset.as_constant() == Some(0)
         && let Life::Released(first) = state.life(target.object)
         && let Some(confidence) = confidence_after(doubts(machine, state, first), 2)
     {

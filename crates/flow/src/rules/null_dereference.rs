@@ -35,6 +35,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
                 _ if state.speculative => return,
                 _ if state.guesses == 0 => Claim::after(&RULE, 0, 0),
                 _ if machine.depth() > 0 => return,
+                // Many functions return null only when they are misused, and their callers know it.
+                _ if event.site.routine != machine.root && !machine.program.is_usually_checked(machine.location(event.site).function) => return,
                 _ => Claim::after(&RULE, since + state.guesses.min(2), 1),
             };
             machine.report(state, claim.rooted_in(origin), |machine| describe(machine, access, 476, "is null").caused_by(origin));

@@ -18,8 +18,9 @@ impl Machine<'_> {
         call: &LibraryCall,
         allocates: Allocates,
     ) -> Step<Term> {
+        let stated = self.extent(state, call, allocates.extent(), Purpose::Allocation)?;
         let mut size =
-            self.extent(state, call, allocates.extent(), Purpose::Allocation)?.map(|size| size.sum);
+            stated.filter(|size| !matches!(self.event(size.note).what, What::Counted)).map(|size| size.sum);
         let mut text = allocates.text_of.map(|from| self.read_text(state, call, from.index())).transpose()?;
         if let Some(text) = &mut text {
             text.length = size.map_or(Ok(text.length), |most| self.minimum(state, &text.length, &most))?;

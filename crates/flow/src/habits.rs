@@ -1,0 +1,61 @@
+//! What the program's authors believe of a function, going by how they use its result.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use weakspot_ir::{Block, Comparison, Name, Op, Operand, Terminator, Unit};
+
+/// A check counts as a habit with this many uses behind it, and this many for each that lacks it.
+const FEWEST_CHECKS: u32 = 4;
+const CHECKS_PER_OMISSION: u32 = 4;
+
+#[derive(Clone, Copy)]
+enum Use {
+    TestedForNull,
+    Dereferenced,
+}
+
+/// The functions whose result is a pointer that nearly every caller tests for null before using it.
+pub(crate) fn usually_checked(units: &[Unit]) -> FxHashSet<Name> {
+    let uses: Vec<_> = units.par_iter().flat_map_iter(first_uses).collect();
+    let mut counts: FxHashMap<Name, [u32; 2]> = FxHashMap::default();
+    for (callee, first_use) in uses {
+        counts.entry(callee).or_default()[first_use as usize] += 1;
+    }
+    let habitual =
+        |&[tested, bare]: &[u32; 2]| bare > 0 && tested >= FEWEST_CHECKS.max(CHECKS_PER_OMISSION * bare);
+    counts.into_iter().filter(|entry| habitual(&entry.1)).map(|entry| entry.0).collect()
+}
+
+fn first_uses(unit: &Unit) -> impl Iterator<Item = (Name, Use)> {
+    unit.functions.iter().flat_map(|function| &function.blocks).flat_map(move |block| {
+        block.instructions.iter().enumerate().filter_map(move |(index, instruction)| {
+            let Op::Call(call) = &instruction.op else { return None };
+            let Operand::Symbol(callee) = call.callee else { return None };
+            Some((unit.symbols[callee.0 as usize].name, first_use(block, index + 1, Operand::Var(call.to?))?))
+        })
+    })
+}
+
+/// What the rest of the block does with a result first.
+fn first_use(block: &Block, start: usize, result: Operand) -> Option<Use> {
+    let mut copies = smallvec::SmallVec::<[Operand; 4]>::from_slice(&[result]);
+    for instruction in &block.instructions[start..] {
+        match instruction.op {
+            Op::Copy { to, from } | Op::Convert { to, from, .. } if copies.contains(&from) => {
+                copies.push(Operand::Var(to))
+            }
+            Op::Field { base: pointer, .. }
+            | Op::Load { address: pointer, .. }
+            | Op::Store { address: pointer, .. }
+                if copies.contains(&pointer) =>
+            {
+                return Some(Use::Dereferenced);
+            }
+            ref op => copies.retain(|copy| op.target().map(Operand::Var) != Some(*copy)),
+        }
+    }
+    let Terminator::Branch { test, .. } = &block.terminator else { return None };
+    let is_null_test = matches!(test.comparison, Comparison::Equal | Comparison::NotEqual)
+        && test.right == Operand::Const(0);
+    (is_null_test && copies.contains(&test.left)).then_some(Use::TestedForNull)
+}
