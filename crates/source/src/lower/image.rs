@@ -18,12 +18,14 @@ pub struct Image {
     /// Each copy from another symbol: the offset, that symbol, and the length.
     copies: Vec<(usize, SymbolId, usize)>,
     understood: bool,
+    /// Every other symbol whose address the initialiser uses.
+    mentioned: Vec<SymbolId>,
 }
 
 impl Image {
     pub fn new(global: SymbolId, big_endian: bool) -> Image {
-        let (addresses, bytes, pointers, copies) = Default::default();
-        Image { global, big_endian, addresses, bytes, pointers, copies, understood: true }
+        let (addresses, bytes, pointers, copies, mentioned) = Default::default();
+        Image { global, big_endian, addresses, bytes, pointers, copies, understood: true, mentioned }
     }
 
     pub fn variable(&mut self) -> Var {
@@ -45,6 +47,10 @@ impl Image {
     }
 
     pub fn run(&mut self, op: &Op) {
+        op.operands(|operand| match *operand {
+            Operand::Symbol(symbol) if symbol != self.global => self.mentioned.push(symbol),
+            _ => {}
+        });
         let (to, base, offset) = match *op {
             Op::Field { to, base, offset, .. } => (to, base, offset.map(i64::from)),
             Op::Offset { to, base, index: Operand::Const(index), stride: stride @ 1.., .. } => {
@@ -92,13 +98,19 @@ impl Image {
         self.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
     }
 
-    /// `literal` gives the bytes of a string literal.
-    pub fn finish<'s>(mut self, literal: impl Fn(SymbolId) -> Option<&'s [u8]>) -> Option<Initial> {
+    /// `literal` gives the bytes of a string literal. If not all was understood, the error has the symbols
+    /// whose addresses the global may hold.
+    pub fn finish<'s>(
+        mut self,
+        literal: impl Fn(SymbolId) -> Option<&'s [u8]>,
+    ) -> Result<Initial, Vec<SymbolId>> {
         for (offset, source, length) in mem::take(&mut self.copies) {
-            let bytes = literal(source)?;
-            self.write(offset, &bytes[..length.min(bytes.len())]);
+            match literal(source) {
+                Some(bytes) => self.write(offset, &bytes[..length.min(bytes.len())]),
+                None => self.understood = false,
+            }
         }
         let pointers = self.pointers.into_iter().map(|(at, (symbol, offset))| (at, symbol, offset)).collect();
-        self.understood.then_some(Initial { bytes: self.bytes, pointers })
+        if self.understood { Ok(Initial { bytes: self.bytes, pointers }) } else { Err(self.mentioned) }
     }
 }

@@ -183,7 +183,8 @@ impl<'a> Lowerer<'a> {
             _ => self.fill_record(target, &mut rest, true).is_some(),
         };
         if !understood {
-            rest.rest.iter().take(MAX_LOCAL_ITEMS).for_each(|item| self.pass_on(item));
+            let most = if self.code.is_emitting() { MAX_LOCAL_ITEMS } else { usize::MAX };
+            rest.rest.iter().take(most).for_each(|item| self.pass_on(item));
             let address = self.address(target);
             self.code.emit(Op::Clobber { address }, list.span);
         }

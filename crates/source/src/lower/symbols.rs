@@ -53,6 +53,20 @@ impl Symbols<'_> {
         id
     }
 
+    /// Puts what a global of unknown contents may point to in a table beside it, so that those variables are
+    /// still seen to be changeable, and those functions to be callbacks.
+    fn keep_addresses(&mut self, global: SymbolId, mut targets: Vec<SymbolId>) {
+        targets.retain(|&target| !self.get(target).name.is_empty());
+        if !targets.is_empty() {
+            let pointers =
+                targets.into_iter().zip(0..).map(|(target, index)| (index * 8, target, 0)).collect();
+            let data =
+                Data { size: None, initial: Some(Initial { bytes: Vec::new(), pointers }), constant: true };
+            let name = format!("addresses in {}", self.get(global).name);
+            self.add(name.into(), Linkage::Private, Definition::Data(data));
+        }
+    }
+
     fn literal_bytes(&self, id: SymbolId) -> Option<&[u8]> {
         match &self.all[id.0 as usize] {
             Symbol { name, definition: Definition::Data(data), .. } if name.is_empty() => {
@@ -200,8 +214,12 @@ impl<'a> Lowerer<'a> {
         if let (Mode::Initializing(image), Definition::Data(data)) =
             (self.code.set_mode(outer), &mut definition)
         {
-            data.initial =
-                image.finish(|literal| self.symbols.literal_bytes(literal)).filter(|_| !ty.volatile);
+            match image.finish(|literal| self.symbols.literal_bytes(literal)) {
+                Ok(initial) => {
+                    data.initial = Some(initial).filter(|it| !ty.volatile || !it.pointers.is_empty())
+                }
+                Err(mentioned) => self.symbols.keep_addresses(id, mentioned),
+            }
         }
         self.symbols.get(id).definition = definition;
     }

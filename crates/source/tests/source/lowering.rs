@@ -130,3 +130,12 @@ fn an_access_stands_on_its_own_expression() {
     let load = unit.functions[0].blocks[0].instructions.iter().find(|it| matches!(it.op, Op::Load { .. }));
     assert_eq!(load.unwrap().place, Place::Text { line: 3, column: 5, width: 5 });
 }
+
+#[test]
+fn a_table_that_isnt_understood_still_holds_its_addresses() {
+    let unit =
+        lowered("a.c", "static int verbose; static option_t options[] = { { \"v\", FLAG, &verbose } };").unit;
+    assert_eq!(data(&unit, "options").initial, None);
+    let pointers = &data(&unit, "addresses in options").initial.as_ref().unwrap().pointers;
+    assert!(pointers.iter().any(|pointer| unit.symbols[pointer.1.0 as usize].name == "verbose"));
+}
