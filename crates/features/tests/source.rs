@@ -41,7 +41,7 @@ fn paths_follow_statements_with_and_without_braces() {
     for word in [
         "a greater-than in a condition in a loop",
         "a difference in an index in a branch",
-        "a step in the body",
+        "a step at the top level",
     ] {
         assert_eq!(count(code, Input::Paths, word), 1, "{word}");
     }
@@ -56,7 +56,7 @@ fn a_check_turns_an_untested_use_into_a_tested_one() {
     assert_eq!(copies(&with("")), [1, 0]);
     assert_eq!(copies(&with("if (n > 8) return;")), [0, 1]);
     assert_eq!(
-        count("void f(T *p) { free(p); p->x = 0; }", Input::Uses, "untested released pointer dereferenced"),
+        count("void f(T *p) { free(p); p->x = 0; }", Input::Uses, "untested released pointers dereferenced"),
         1
     );
 }

@@ -9,7 +9,6 @@ use weakspot_source::lexer::{Token, TokenKind};
 /// The kinds of inner node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 pub enum Node {
-    #[strum(to_string = "the body")]
     Body,
     #[strum(to_string = "a condition")]
     Condition,

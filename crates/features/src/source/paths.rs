@@ -21,11 +21,17 @@ pub(crate) fn paths(outline: &Outline, description: &mut Description) {
         paths[place].3 += 1;
     }
     for (what, parent, grandparent, count) in paths {
-        description.count_joined(&[what, " in ", parent.into()], count);
-        description.count_joined(&[what, " in ", parent.into(), " in ", grandparent.into()], count);
+        if parent == Node::Body {
+            description.count_joined(&[what, " at the top level"], count);
+        } else {
+            description.count_joined(&[what, " in ", parent.into()], count);
+        }
+        if grandparent != Node::Body {
+            description.count_joined(&[what, " in ", parent.into(), " in ", grandparent.into()], count);
+        }
     }
     description.count("its nesting", outline.leaves.iter().map(|leaf| leaf.depth as u32).max().unwrap_or(0));
-    description.count("its many names", outline.symbols.len() as u32);
+    description.count("its number of names", outline.symbols.len() as u32);
     description
         .count("its parameters", outline.symbols.iter().filter(|symbol| symbol.is_parameter).count() as u32);
 }
@@ -37,7 +43,8 @@ fn what(outline: &Outline, index: usize, leaf: &Leaf) -> Option<&'static str> {
             Some(node) => node.into(),
             None if symbol.is_constant() => "a named constant",
             None if symbol.is_parameter => "a parameter",
-            None => "a variable",
+            // So common that their counts only repeat the length.
+            None => return None,
         });
     }
     let follows_value = || {
@@ -67,7 +74,6 @@ fn what(outline: &Outline, index: usize, leaf: &Leaf) -> Option<&'static str> {
         (_, "==" | "!=") => "an equality",
         (_, "!") => "a negation",
         (_, "&&" | "||" | "?") => "logic",
-        (_, "->" | ".") => "a member",
         (_, "[") => "an index",
         (_, "if") => "a condition",
         (_, "for" | "while") => "a loop",

@@ -15,17 +15,16 @@ use crate::Description;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
 enum Origin {
     #[default]
-    #[strum(to_string = "value")]
     Other,
-    #[strum(to_string = "parameter")]
+    #[strum(to_string = "parameters")]
     Parameter,
-    #[strum(to_string = "call result")]
+    #[strum(to_string = "call results")]
     Result,
-    #[strum(to_string = "allocation")]
+    #[strum(to_string = "allocations")]
     Allocation,
     #[strum(to_string = "input")]
     Input,
-    #[strum(to_string = "released pointer")]
+    #[strum(to_string = "released pointers")]
     Released,
 }
 
@@ -121,9 +120,11 @@ pub(crate) fn uses(outline: &Outline, description: &mut Description) {
     for (&used, counts) in Use::VARIANTS.iter().zip(counts) {
         for (&origin, counts) in Origin::VARIANTS.iter().zip(counts) {
             for (state, count) in ["untested ", "tested "].into_iter().zip(counts) {
-                description.count_joined(&[state, origin.into(), " ", used.into()], count);
                 description.count_joined(&[state, "values ", used.into()], count);
-                description.count_joined(&["uses of ", state, origin.into()], count);
+                if origin != Origin::Other {
+                    description.count_joined(&[state, origin.into(), " ", used.into()], count);
+                    description.count_joined(&["use of ", state, origin.into()], count);
+                }
             }
         }
     }

@@ -69,10 +69,18 @@ fn list<'a>(names: impl Iterator<Item = &'a String>) -> String {
         .join(", ")
 }
 
+fn no_code<'a>(names: impl Iterator<Item = &'a String>) -> anyhow::Error {
+    anyhow!("no column of code among {}; name it with --code-column", list(names))
+}
+
 impl Columns {
     /// Whether these are the names of a table with code in it.
     pub(super) fn has_code(&self, names: &[String]) -> bool {
         find(names.iter(), &self.code, CODE).or_else(|| find(names.iter(), &self.before, BEFORE)).is_some()
+    }
+
+    pub(super) fn require_code(&self, names: &[String]) -> Result<()> {
+        if self.has_code(names) { Ok(()) } else { Err(no_code(names.iter())) }
     }
 
     /// The record's row, and its fix if it has a before/after pair of columns. `number` is its default id.
@@ -84,9 +92,7 @@ impl Columns {
                 && find(fields.keys(), &None, BEFORE).is_some());
         let code =
             if has_pair { take(fields, &self.before, BEFORE)? } else { take(fields, &self.code, CODE)? };
-        let Some(code) = code else {
-            bail!("no column of code among {}; name it with --code-column", list(fields.keys()));
-        };
+        let code = code.ok_or_else(|| no_code(fields.keys()))?;
         let after = if has_pair { take(fields, &self.after, AFTER)? } else { None };
         let label = take(fields, &self.label, LABEL)?.map(|value| truth(&value)).transpose()?;
         let flags = cwe_flags(fields)?;

@@ -50,8 +50,9 @@ impl Links {
         let this = self.parents.len() as u32;
         self.parents.push(this);
         let names = [&row.pair, &row.family, &row.project].into_iter().zip(1..).take(grouping as usize);
-        let keys =
-            names.filter_map(|(name, field)| Some(xxh3_64_with_seed(name.as_ref()?.as_bytes(), field)));
+        let keys = names.filter_map(|(name, field)| {
+            Some(xxh3_64_with_seed(name.as_ref()?.to_lowercase().as_bytes(), field))
+        });
         for key in keys.chain([fingerprint]) {
             let first = *self.first_with.entry(key).or_insert(this);
             let (a, b) = (self.root(first), self.root(this));

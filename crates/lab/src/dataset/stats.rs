@@ -37,7 +37,7 @@ pub fn stats(data: &Data) -> Result<Stats> {
             let class = usize::from(row.label);
             lines[class].push(row.code.lines().count());
             functions.entry(fingerprint).or_default()[class] = true;
-            projects.extend(row.project);
+            projects.extend(row.project.map(|name| name.to_lowercase()));
             families.extend(row.family);
             if let Some(pair) = row.pair {
                 pairs.entry(pair).or_default()[class] = true;

@@ -76,6 +76,16 @@ fn before_and_after_columns_become_a_pair() {
 }
 
 #[test]
+fn pandas_missing_values_are_empty() {
+    let record = r#"{"func": "f(\"NaN\")", "cve": NaN, "target": 1}"#;
+    for text in [record.to_owned(), format!("[{record}]")] {
+        let rows = parse(text).unwrap();
+        assert_eq!((rows[0].code.as_str(), &rows[0].cve), ("f(\"NaN\")", &None));
+    }
+    assert!(parse(r#"{"func": "f", "cve": None, "target": 1}"#).is_err());
+}
+
+#[test]
 fn other_columns_are_named_by_the_user() {
     let columns = Columns { code: Some("body".into()), label: Some("bad".into()), ..Columns::default() };
     assert_eq!(
@@ -91,7 +101,7 @@ fn a_bad_row_is_an_error_that_names_the_file_the_row_and_the_cause() {
         ("code,label\nf,1\ng,maybe\n", "row 3: its label is \"maybe\""),
         ("code,label\nf,1\n\"g,0\nh,1\n", "row 3: it has 1 cells"),
         ("code,label\n,1\n", "row 2: its code is empty"),
-        ("body,label\nf,1\n", "row 2: no column of code among `body`, `label`"),
+        ("body,label\nf,1\n", "no column of code among `body`, `label`"),
         ("{\"func\": \"f\", \"target\": 1}\n\n{\"func\": \"g\"\n", "row 3: it is not a JSON object"),
         ("[{\"func\": \"f\", \"target\": 1}, {\"func\": \"g\"}]", "row 2: no column of labels"),
         ("{\"func\": \"f\", \"target\": 2}", "row 1: its label is 2"),

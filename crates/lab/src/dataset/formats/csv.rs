@@ -32,6 +32,7 @@ pub fn read(head: &[u8], input: impl Read, columns: &Columns, visit: Visit) -> R
     let mut records = (1..).zip(reader(input, delimiter).into_byte_records()).skip(above);
     let Some((_, header)) = records.next() else { return Ok(()) };
     let names = names(&header?);
+    columns.require_code(&names)?;
     let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
     for (number, record) in records {
         let record = record.with_context(|| format!("row {number}"))?;

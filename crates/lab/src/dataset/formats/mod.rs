@@ -50,7 +50,7 @@ impl Record {
 
     pub fn rows(self, columns: &Columns) -> Result<(Row, Option<Row>)> {
         let fields = match self.content {
-            Content::Line(line) => json::parse_line(&line),
+            Content::Line(line) => json::parse_line(line),
             Content::Fields(fields) => Ok(fields),
         };
         fields
