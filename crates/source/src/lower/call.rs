@@ -10,6 +10,7 @@ use super::lookup::{Sought, choose};
 use super::types::{Shape, Ty};
 use crate::builtin::BUILTIN;
 use crate::index::qualify;
+use crate::naming::mentions;
 use crate::syntax::{Declaration, Expr, ExprKind, Path, Signature};
 use crate::token::Span;
 
@@ -20,6 +21,16 @@ pub struct Callee<'a> {
     /// The object of a method.
     pub this: Option<Value<'a>>,
     pub never_returns: bool,
+}
+
+/// A project's own `assert` calls a handler with a message and a place, but seldom says that it won't return.
+fn reports_failed_assertion(handler: &Path, arguments: &[Expr]) -> bool {
+    let is_place = |argument: &Expr| match &argument.kind {
+        ExprKind::Name(path) => path.name.starts_with("__"),
+        ExprKind::Cast(_, operand) => matches!(operand.kind, ExprKind::Name(_) | ExprKind::String(..)),
+        kind => matches!(kind, ExprKind::String(..)),
+    };
+    !arguments.is_empty() && arguments.iter().all(is_place) && mentions(&handler.name, &["assert"])
 }
 
 impl<'a> Lowerer<'a> {
@@ -41,7 +52,12 @@ impl<'a> Lowerer<'a> {
     ) -> Term<'a> {
         let function = match &callee.kind {
             ExprKind::Name(path) => match self.call_by_name(path, arguments, is_statement, span) {
-                Some(result) => return result,
+                Some(result) => {
+                    if callee.from_macro && reports_failed_assertion(path, arguments) {
+                        self.code.terminate(Terminator::Stop, span);
+                    }
+                    return result;
+                }
                 None => self.term(callee),
             },
             ExprKind::Type(written) => {

@@ -118,7 +118,9 @@ impl Parser<'_> {
             } else if self.eat(Kind::OpenBracket) {
                 steps.push(Derivation::Array(self.dimension()?));
             } else if self.peek() == Kind::OpenParen
-                && !(naming == Naming::Named && inner.is_empty() && self.opens_arguments())
+                && !(naming == Naming::Named
+                    && (inner.is_empty() || self.is_value(self.at + 1))
+                    && self.opens_arguments())
             {
                 steps.push(self.in_scope(within, self.in_class, Self::parameters)?);
             } else {
@@ -222,6 +224,10 @@ impl Parser<'_> {
                 self.kind(end),
                 Kind::Star | Kind::Amp | Kind::AndAnd | Kind::Comma | Kind::CloseParen | Kind::OpenParen
             )
+    }
+
+    fn is_value(&self, index: usize) -> bool {
+        self.identifier(index).is_some_and(|word| self.is_type(word) == Some(false))
     }
 
     /// Reads to the closing bracket.

@@ -133,7 +133,10 @@ impl Parser<'_> {
             }
             Kind::Increment | Kind::Decrement => self.kind(end + 2) == Kind::Word,
             Kind::Star | Kind::Amp | Kind::Minus | Kind::Plus => {
-                looks_like_type(&word) || (!is_capitals(&word) && !self.token(end + 2).after_space)
+                let is_pointer_cast =
+                    matches!(self.kind(end + 1), Kind::Star | Kind::Amp) && !self.token(open).from_macro;
+                looks_like_type(&word)
+                    || ((is_pointer_cast || !is_capitals(&word)) && !self.token(end + 2).after_space)
             }
             _ => false,
         }

@@ -139,3 +139,9 @@ fn a_table_that_isnt_understood_still_holds_its_addresses() {
     let pointers = &data(&unit, "addresses in options").initial.as_ref().unwrap().pointers;
     assert!(pointers.iter().any(|pointer| unit.symbols[pointer.1.0 as usize].name == "verbose"));
 }
+
+#[test]
+fn a_project_s_own_assertion_stops() {
+    let text = "void assert_failed(const char *, int);\n#define CHECK(x) ((x) ? (void)0 : assert_failed(__FILE__, __LINE__))\nvoid f(int *p) { CHECK(p); }";
+    c(text, &["call @assert_failed(", ")\n  stop"]);
+}
