@@ -50,6 +50,12 @@ pub(crate) struct Routine<'p> {
     pub called: bool,
 }
 
+impl Routine<'_> {
+    pub fn is_main(&self) -> bool {
+        self.function.name == "main"
+    }
+}
+
 pub(crate) struct Program<'p> {
     pub units: &'p [Unit],
     pub routines: Vec<Routine<'p>>,

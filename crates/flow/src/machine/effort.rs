@@ -1,13 +1,16 @@
 //! How much work a function gets. A step is one instruction on one path, so the clock has no say.
 
 use super::{Machine, State};
+use crate::program::Routine;
 
 /// The steps that a function gets, and those for each of its instructions.
 const ORDINARY: (usize, usize) = (200, 4);
 /// The same, once untrusted data has been seen.
 const WITH_INPUT: (usize, usize) = (1_200, 10);
 /// Besides, for paths that carry untrusted data and have made no guess: all that they show is real.
-const EXACT_STEPS: usize = 12_000;
+const EXACT_STEPS: usize = 8_000;
+/// From `main`, where the globals are known too, exact paths go furthest.
+const EXACT_STEPS_FROM_MAIN: usize = 60_000;
 /// Past its budget a function is finished along one path, and at this many budgets it is given up.
 const OVERDRAFT: usize = 24;
 
@@ -16,11 +19,13 @@ pub(super) struct Effort {
     size: usize,
     steps: usize,
     exact_steps: usize,
+    exact_budget: usize,
 }
 
 impl Effort {
-    pub fn new(size: usize) -> Effort {
-        Effort { input_seen: false, size, steps: 0, exact_steps: 0 }
+    pub fn new(routine: &Routine) -> Effort {
+        let exact_budget = if routine.is_main() { EXACT_STEPS_FROM_MAIN } else { EXACT_STEPS };
+        Effort { input_seen: false, size: routine.size, steps: 0, exact_steps: 0, exact_budget }
     }
 
     pub fn total(&self) -> usize {
@@ -36,7 +41,7 @@ impl Effort {
 impl Machine<'_> {
     /// Whether the paths being run deserve more laps, more width and deeper calls.
     pub(super) fn thorough(&self) -> bool {
-        self.exact && self.effort.input_seen && self.effort.exact_steps < EXACT_STEPS
+        self.exact && self.effort.input_seen && self.effort.exact_steps < self.effort.exact_budget
     }
 
     pub(super) fn spend(&mut self, steps: usize) {
@@ -44,7 +49,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn steps_left(&self) -> usize {
-        let exact = if self.thorough() { EXACT_STEPS - self.effort.exact_steps } else { 0 };
+        let exact = if self.thorough() { self.effort.exact_budget - self.effort.exact_steps } else { 0 };
         exact + self.effort.budget().saturating_sub(self.effort.steps)
     }
 
@@ -60,7 +65,13 @@ impl Machine<'_> {
     pub(super) fn width(&self) -> usize {
         match () {
             () if self.rehearsal.is_some() => 2 + usize::from(self.thorough()),
-            () if self.thorough() => 10,
+            () if self.thorough() => {
+                if self.effort.exact_budget == EXACT_STEPS {
+                    8
+                } else {
+                    20
+                }
+            }
             () if self.overdrawn() => 1,
             () if self.steps_left() == 0 => 2,
             () => 3 + usize::from(self.effort.input_seen),

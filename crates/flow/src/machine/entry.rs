@@ -28,7 +28,7 @@ impl Machine<'_> {
         for parameter in &function.parameters {
             self.value_of(&mut state, weakspot_ir::Operand::Var(parameter.var));
         }
-        if self.is_main() {
+        if routine.is_main() {
             state.pristine = true;
             if let [count, arguments, ..] = function.parameters[..] {
                 self.assume_command_line(&mut state, count, arguments);
@@ -39,10 +39,6 @@ impl Machine<'_> {
             }
         }
         state
-    }
-
-    pub fn is_main(&self) -> bool {
-        self.program.routine(self.root).function.name == "main"
     }
 
     fn assume_command_line(&mut self, state: &mut State, count: Parameter, arguments: Parameter) {

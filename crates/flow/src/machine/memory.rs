@@ -165,6 +165,9 @@ impl Machine<'_> {
     fn first_value(&mut self, state: &mut State, target: &Target, ty: Type) -> Step<Term> {
         let fill = self.fill_at(state, target, (ty.bits / 8).max(1).into());
         let varies = !target.offset.symbols().is_empty();
+        if let Some(entry) = self.pick_entry(state, target, fill, ty)? {
+            return self.first_value(state, &entry, ty);
+        }
         let mut shadowed = false;
         if varies && let Some(contents) = state.contents(target.object) {
             let offsets = self.range(state, &target.offset).meet(target.extent);
@@ -207,6 +210,32 @@ impl Machine<'_> {
             state.facts.assume_nonzero(&mut self.space, &symbol.into())?;
         }
         Ok(symbol.into())
+    }
+
+    /// Where input picks a pointer from a table, such as a handler, each entry gets a path of its own.
+    fn pick_entry(
+        &mut self,
+        state: &mut State,
+        target: &Target,
+        fill: Fill,
+        ty: Type,
+    ) -> Step<Option<Target>> {
+        let (Fill::Initial { global, .. }, &[index]) = (fill, target.offset.symbols()) else {
+            return Ok(None);
+        };
+        let initial = self.program.data(global).and_then(|data| data.initial.as_ref());
+        let is_pointer = ty.bits == self.size_type().bits && matches!(ty.kind, Kind::Pointer | Kind::Unknown);
+        let choices = self.range(state, &index.into());
+        if !is_pointer
+            || initial.is_none_or(|initial| initial.pointers.is_empty())
+            || self.meaning(index).control != Control::Input
+            || choices.high - choices.low >= self.width() as i128
+        {
+            return Ok(None);
+        }
+        self.decide(state, &Linear::from(index).offset(-choices.low))?;
+        let offset = self.settled(state, &target.offset);
+        Ok(offset.symbols().is_empty().then_some(Target { offset, ..*target }))
     }
 
     fn known_value(&mut self, state: &State, fill: Fill, target: &Target, ty: Type) -> Option<Term> {

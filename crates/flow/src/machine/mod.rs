@@ -132,7 +132,7 @@ impl<'p> Machine<'p> {
             rehearsal: None,
             held: Vec::new(),
             collections: 0,
-            effort: Effort::new(program.routine(root).size),
+            effort: Effort::new(program.routine(root)),
             exact: true,
             summary: Summary::outline(program, program.routine(root), summaries),
             reports: Reports::default(),

@@ -187,15 +187,21 @@ impl Machine<'_> {
             let cumulative = |sum: &Linear| counters.iter().any(|&counter| sum.factor_of(counter) != 0);
             let confirmed = match change.movement {
                 Movement::Stride(by) => delta.is_some_and(|it| self.range(result, &it).single() == Some(by)),
-                Movement::Drift(_) => delta.is_some_and(|delta| !cumulative(&delta)),
+                Movement::Drift(_) => {
+                    delta.is_some_and(|it| !cumulative(&it) && self.range(result, &it).single() != Some(0))
+                }
                 Movement::Reset | Movement::Irregular => true,
             };
             if !confirmed {
                 let computed = |sum: &Linear| {
                     cumulative(sum) || self.has_role(sum, |it| matches!(it, Role::Derived { .. }))
                 };
-                let movement =
-                    if now.is_some_and(|now| computed(&now)) { Movement::Irregular } else { Movement::Reset };
+                let stuck = delta.is_some_and(|delta| delta.as_constant() == Some(0));
+                let movement = if !stuck && now.is_some_and(|now| computed(&now)) {
+                    Movement::Irregular
+                } else {
+                    Movement::Reset
+                };
                 verdicts.push(Verdict { change: index, movement });
             }
         }

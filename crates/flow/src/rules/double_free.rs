@@ -22,10 +22,14 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         && let Life::Released(first) = state.life(target.object)
         && let Some(confidence) = confidence_after(doubts(machine, state, first), 2)
     {
-        machine.report(state, Claim::new(&RULE, confidence).rooted_in(first), |machine| {
+        // A wrapper that made both releases only did as it was told.
+        let wrapper = machine.calls().last().filter(|_| machine.event(first).site == machine.site);
+        let claim = Claim::new(&RULE, confidence).rooted_in(first).at(wrapper.map_or(machine.site, |call| call.0));
+        machine.report(state, claim, |machine| {
             let is_handle = matches!(family, Family::Stream | Family::Descriptor);
             let (cwe, thing, verb) = if is_handle { (1341, "a handle", "closed") } else { (415, "a block", "freed") };
-            let message = format!("{} is {verb} twice", machine.quote(operand, thing));
+            let thing = if wrapper.is_some() { thing.to_owned() } else { machine.quote(operand, thing) };
+            let message = format!("{thing} is {verb} twice");
             let report = Report::new(cwe, message, format!("`{}` releases it again", call.name)).caused_by(first);
             if is_handle { report.severity(Severity::Medium) } else { report }
         });
