@@ -4,6 +4,8 @@ use std::num::NonZeroU8;
 
 use serde::Deserialize;
 
+use super::{Audience, Broken, FileUse, Sender, Testing};
+
 /// An argument's position. The table counts from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct Arg(NonZeroU8);
@@ -85,6 +87,8 @@ sized_effect! {
         text_of: Option<Arg>,
         /// It takes the place and the contents of this block.
         replaces: Option<Arg>,
+        /// Its address is stored through this argument, and the result is the length of its text, or -1.
+        into: Option<Arg>,
     }
 }
 
@@ -196,6 +200,8 @@ pub enum Returns {
     /// An untrusted string.
     InputText,
     InputTextOrNull,
+    /// A password that the user typed.
+    Password,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -226,8 +232,44 @@ pub struct Behaviour {
     pub changes: Vec<Arg>,
     /// Strings that are safe once it has seen them, as is its result.
     pub sanitises: Vec<Arg>,
+    /// Its strings, and its sizes of strings, count four-byte characters.
+    pub wide: bool,
+    /// Other threads or callbacks run meanwhile, so globals may change.
+    pub yields: bool,
+
     /// A string that a shell runs.
     pub command: Option<Arg>,
+    /// A string that a database runs.
+    pub query: Option<Arg>,
+    /// Strings that name files.
+    pub paths: Vec<Arg>,
+    /// What it does with the first of them.
+    pub file: Option<FileUse>,
+    /// Who supplies the untrusted data that it yields.
+    pub sender: Sender,
+    /// Who sees the text or the bytes that it reads.
+    pub shows: Option<Audience>,
+    pub keys: Vec<Arg>,
+    pub passwords: Vec<Arg>,
+    /// Initialisation vectors and salts.
+    pub nonces: Vec<Arg>,
+    /// Data that it hashes.
+    pub digests: Option<Arg>,
+    /// It applies such an algorithm or, if it takes no arguments, returns one.
+    pub broken: Option<Broken>,
+    /// The algorithm that it applies, or sets its first argument up with.
+    pub algorithm: Option<Arg>,
+    /// The length of the RSA or DH modulus that it generates.
+    pub modulus_bits: Option<Arg>,
+    pub testing: Option<Testing>,
+    /// What it copies from and to must not overlap.
+    pub disjoint: bool,
+    /// A failed assertion calls it.
+    pub assertion: bool,
+    /// How long it waits.
+    pub waits: Option<Arg>,
+    /// A function that it starts as a thread.
+    pub spawns: Option<Arg>,
 }
 
 impl Behaviour {
@@ -235,12 +277,16 @@ impl Behaviour {
     pub(super) fn arguments(&self) -> impl Iterator<Item = Arg> {
         let mut named = vec![self.format, self.command, self.scans.and_then(|it| it.from)];
         named.push(self.releases.map(|it| it.argument));
+        named.extend([self.query, self.digests, self.algorithm, self.modulus_bits, self.waits, self.spawns]);
         named.extend(self.copies.iter().flat_map(|it| [Some(it.to), Some(it.from), it.size, it.count]));
         named.extend(self.reads.iter().flat_map(|it| [Some(it.from), it.size, it.count]));
         named.extend(self.writes.iter().flat_map(|it| [Some(it.to), it.value, it.size, it.count]));
         named.extend(self.writes_text.iter().flat_map(|it| [Some(it.to), it.from, it.size, it.count]));
-        named.extend(self.allocates.iter().flat_map(|it| [it.text_of, it.replaces, it.size, it.count]));
+        named.extend(
+            self.allocates.iter().flat_map(|it| [it.text_of, it.replaces, it.into, it.size, it.count]),
+        );
         let lists = [&self.texts, &self.needs, &self.changes, &self.sanitises];
-        named.into_iter().flatten().chain(lists.into_iter().flatten().copied())
+        let lists = lists.into_iter().chain([&self.paths, &self.keys, &self.passwords, &self.nonces]);
+        named.into_iter().flatten().chain(lists.flatten().copied())
     }
 }
