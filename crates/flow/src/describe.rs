@@ -57,7 +57,7 @@ impl Machine<'_> {
     }
 
     /// The instruction of the same block that set a temporary.
-    fn definition(&self, site: Site, operand: Operand) -> Option<(Site, &Op)> {
+    pub fn definition(&self, site: Site, operand: Operand) -> Option<(Site, &Op)> {
         let function = self.program.routine(site.routine).function;
         let Operand::Var(var) = operand else { return None };
         let earlier = &function.blocks[site.block as usize].instructions[..site.index as usize];

@@ -211,7 +211,7 @@ impl Machine<'_> {
     }
 
     /// The symbols in a sum, and those that they were made from.
-    fn ancestry(&self, sum: &Linear) -> Vec<Sym> {
+    pub fn ancestry(&self, sum: &Linear) -> Vec<Sym> {
         let mut symbols = sum.symbols().to_vec();
         for next in 0..16 {
             if let Some(&Role::Derived { left, right, .. }) =
@@ -278,6 +278,7 @@ impl Machine<'_> {
                 Some(condition) => format!("on the path where {condition}"),
                 None => "this test lets the path through".to_owned(),
             },
+            What::Remark(topic) => topic.note().to_owned(),
             What::Used => "the result is used here".to_owned(),
             What::Lost { at_exit: true } => "the function returns without releasing it".to_owned(),
             What::Lost { at_exit: false } => "when the loop comes round, nothing points to it".to_owned(),

@@ -141,7 +141,7 @@ impl Outline {
                     Some(Binding::Library(behaviour)) => {
                         let never_returns = behaviour.never_returns;
                         (
-                            Summary { never_returns, writes_globals: false, ..Summary::UNKNOWN },
+                            Summary { never_returns, writes_globals: behaviour.yields, ..Summary::UNKNOWN },
                             Some(behaviour),
                         )
                     }
@@ -196,6 +196,6 @@ fn library_effect(behaviour: &Behaviour, position: usize) -> (bool, bool) {
         behaviour.writes_text.map(|it| it.to),
     ];
     let scanned = behaviour.scans.is_some() && position >= behaviour.arity;
-    let parsed = behaviour.returns == weakspot_values::library::Returns::Number && position == 1;
+    let parsed = behaviour.allocates.and_then(|it| it.into).is_some_and(|it| it.index() == position) || behaviour.returns == weakspot_values::library::Returns::Number && position == 1;
     (kept || scanned || parsed || targets.iter().flatten().any(|it| it.index() == position), kept)
 }

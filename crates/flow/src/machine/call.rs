@@ -41,6 +41,9 @@ impl<'p> Machine<'p> {
         }
         let mut results = Vec::new();
         for (callee, mut states) in groups {
+            if let Some(callee) = callee {
+                states.iter().for_each(|state| self.observe(state, &crate::rules::Event::Call { call, callee }));
+            }
             match callee.filter(|&callee| self.is_worth_following(callee, call, &states)) {
                 Some(callee) => states = self.follow(callee, call, states),
                 None => self.for_each(&mut states, |machine, state| machine.call_unfollowed(state, call)),

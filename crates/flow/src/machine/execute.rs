@@ -39,6 +39,7 @@ impl Machine<'_> {
             }
             Op::Distance { left, right, stride, .. } => {
                 let (left, right) = (self.consume(state, left), self.consume(state, right));
+                self.observe(state, &crate::rules::Event::Distance { left: &left, right: &right });
                 let bytes = self.subtract(&left.sum, &right.sum);
                 match stride {
                     0 => self.unknown(Type::UNKNOWN).into(),

@@ -158,6 +158,7 @@ impl<'p> Machine<'p> {
             });
             let changes = start.flatten().map_or(Vec::new(), |before| {
                 after.speculative |= after.guesses > before.guesses;
+                self.observe(after, &Event::Round { before });
                 self.changes(before, after, first)
             });
             laps.push(Lap { head, end, after, route, changes, only_way: false });

@@ -201,6 +201,7 @@ impl Machine<'_> {
             // A member of unknown width holds at least a byte.
             _ if origin.is_some() && ty.bits == 0 => self.number(Range::unsigned(8), origin),
             _ if origin.is_some() && ty.kind != Kind::Pointer => self.number(patterns(ty), origin),
+            _ if let Some(origin) = origin => self.symbol(patterns(ty), Role::Pointer, Control::Opaque, origin),
             _ if varies && ty.kind != Kind::Pointer && self.input_origin(&target.offset).is_some() => {
                 self.derive_opaque(&target.offset, ty)
             }

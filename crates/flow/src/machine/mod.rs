@@ -18,6 +18,7 @@ mod library;
 mod loops;
 mod memory;
 mod prune;
+mod remarks;
 mod state;
 mod stride;
 mod text;
@@ -32,7 +33,8 @@ use weakspot_ir::{Name, Operand, Type};
 use weakspot_values::{Infeasible, Linear, Space, Sym};
 
 pub(crate) use self::access::{Access, Basis, Bounds, Overrun, Target};
-pub(crate) use self::library::{LibraryCall, Purpose};
+pub(crate) use self::library::{Amount, Directive, Given, LibraryCall, Purpose};
+pub(crate) use self::remarks::Topic;
 pub(crate) use self::state::{Fill, Life, State};
 pub(crate) use self::trail::{Mark, Site, What};
 pub(crate) use self::value::{Control, Derivation, NULL_PAGE, Role, Storage, Term, Value};
@@ -83,6 +85,9 @@ pub(crate) struct Machine<'p> {
     searches: FxHashMap<(Site, Option<u8>), Site>,
     /// The text that a getter gave for a name.
     fetched: FxHashMap<(Name, &'p [u8]), Sym>,
+    /// Who supplies the data that a library function yields, in order of origin.
+    senders: Vec<(Mark, weakspot_values::library::Sender)>,
+    remarks: remarks::Remarks,
 
     /// Paths split off that must run the current instruction again, and those that are past it.
     retries: Vec<State>,
@@ -126,6 +131,8 @@ impl<'p> Machine<'p> {
             vetted: FxHashSet::default(),
             searches: FxHashMap::default(),
             fetched: FxHashMap::default(),
+            senders: Vec::new(),
+            remarks: remarks::Remarks::default(),
             retries: Vec::new(),
             alternatives: Vec::new(),
             splits_left: 0,
@@ -169,6 +176,11 @@ impl<'p> Machine<'p> {
     /// The calls that lead to the running function, outermost first.
     pub fn calls(&self) -> impl Iterator<Item = (Site, RoutineId)> {
         self.frames.iter().skip(1).map(|frame| (frame.call, frame.routine))
+    }
+
+    /// The running function's variables in a state.
+    pub fn variables<'s>(&self, state: &'s State) -> &'s [Value] {
+        &state.vars[self.base..]
     }
 
     pub fn size_type(&self) -> Type {

@@ -58,6 +58,8 @@ pub(crate) enum What {
     Fallible(Name),
     /// A loop has counted something in its data, in a way that another loop over that data will agree with.
     Counted,
+    /// A rule remembers something.
+    Remark(super::Topic),
     /// The faulty value does its harm.
     Used,
     /// Nothing leads to a resource any more, as the function returns or a loop comes round.

@@ -8,16 +8,20 @@ use super::{Machine, Mark, Role};
 pub(crate) enum Language {
     Shell,
     Format,
+    Query,
+    Path,
 }
 
 impl Language {
-    const ALL: [Language; 2] = [Language::Shell, Language::Format];
+    const ALL: [Language; 4] = [Language::Shell, Language::Format, Language::Query, Language::Path];
 
     /// Characters that only a check for this language would look for.
     fn telltales(self) -> &'static [u8] {
         match self {
             Language::Shell => b";|`$'",
             Language::Format => b"%",
+            Language::Query => b"'\"",
+            Language::Path => b"/",
         }
     }
 }
@@ -35,7 +39,8 @@ impl Machine<'_> {
     /// The program searched the text for these characters.
     pub(super) fn vet_for(&mut self, origin: Mark, characters: &[u8]) {
         for language in Language::ALL {
-            if characters.iter().any(|character| language.telltales().contains(character)) {
+            let climbs = language == Language::Path && characters.windows(2).any(|pair| pair == b"..");
+            if climbs || characters.iter().any(|character| language.telltales().contains(character)) {
                 self.vetted.insert((self.event(origin).site, language));
             }
         }
@@ -62,6 +67,7 @@ impl Machine<'_> {
         match condition {
             Condition::AtMostZero(_) if (b'/'..=b'{').contains(&character) => self.vet_all(origin),
             Condition::AtMostZero(_) => {}
+            Condition::Zero(_) | Condition::Nonzero(_) if character == b'.' => self.vet_for(origin, b".."),
             Condition::Zero(_) | Condition::Nonzero(_) => self.vet_for(origin, &[character]),
         }
     }

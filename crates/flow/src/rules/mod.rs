@@ -39,6 +39,22 @@ pub(crate) enum Event<'a> {
     Library {
         call: &'a LibraryCall<'a>,
     },
+    /// A library function has returned, after writing to `buffer`.
+    Done {
+        call: &'a LibraryCall<'a>,
+        result: &'a Term,
+        buffer: &'a Term,
+    },
+    /// One of the program's own functions is called.
+    Call {
+        call: &'a weakspot_ir::Call,
+        callee: crate::program::RoutineId,
+    },
+    /// One pointer is subtracted from another.
+    Distance {
+        left: &'a Term,
+        right: &'a Term,
+    },
     /// An argument is used as a size: as it was `given`, and as the function reads it.
     Size {
         given: &'a Term,
@@ -52,7 +68,7 @@ pub(crate) enum Event<'a> {
         target: &'a Target,
         family: Family,
     },
-    /// Untrusted text that nothing has vetted is run as a command or a format.
+    /// Untrusted text that nothing has vetted is used as a command, a format, a query or a path.
     Interpreted {
         language: Language,
         call: &'a LibraryCall<'a>,
@@ -61,6 +77,10 @@ pub(crate) enum Event<'a> {
     },
     /// A loop comes round again.
     Lap,
+    /// The same, with the state that the lap started from.
+    Round {
+        before: &'a State,
+    },
     /// Any function returns.
     Return,
     /// The analysed function has returned.

@@ -2,7 +2,7 @@
 
 /// A width or a precision.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Amount {
+pub(crate) enum Amount {
     Absent,
     Fixed(u32),
     /// `*`: in `printf` it comes from an argument, and in `scanf` nothing is stored.
@@ -10,7 +10,7 @@ pub(super) enum Amount {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Directive<'a> {
+pub(crate) struct Directive<'a> {
     /// The plain characters before it.
     pub literal: &'a [u8],
     pub flags: &'a [u8],

@@ -1,37 +1,24 @@
 //! Applies a library function's entry in the table.
 
+mod arguments;
 mod directive;
+mod input;
 mod print;
 mod resource;
 mod result;
 mod scan;
 mod search;
+mod wide;
 mod write;
 
-use smallvec::SmallVec;
-use weakspot_ir::{Call, Name, Operand};
+use weakspot_ir::{Call, Name};
 use weakspot_values::library::{Arg, Behaviour, Extent};
 use weakspot_values::{Infeasible, Linear};
 
-use super::{Access, Language, Machine, Mark, State, Step, Target, Term};
+pub(crate) use self::arguments::{Given, LibraryCall};
+pub(crate) use self::directive::{Amount, Directive};
+use super::{Access, Fill, Language, Machine, Mark, State, Step, Target, Term};
 use crate::rules::Event;
-
-pub(crate) struct LibraryCall<'a> {
-    pub name: Name,
-    pub behaviour: &'a Behaviour,
-    pub call: &'a Call,
-    pub arguments: SmallVec<[Term; 4]>,
-}
-
-impl LibraryCall<'_> {
-    pub fn operand(&self, argument: Arg) -> Operand {
-        self.call.arguments[argument.index()].value
-    }
-
-    pub fn term(&self, argument: Arg) -> Term {
-        self.arguments[argument.index()]
-    }
-}
 
 /// What a size is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +40,7 @@ enum Failure {
 #[derive(Clone, Copy)]
 struct Text {
     target: Option<Target>,
+    /// In bytes.
     length: Linear,
     origin: Option<Mark>,
 }
@@ -79,8 +67,7 @@ impl Machine<'_> {
         if call.arguments.len() < behaviour.arity {
             return Err(Infeasible);
         }
-        let arguments = call.arguments.iter().map(|argument| self.consume(state, argument.value)).collect();
-        let call = &LibraryCall { name, behaviour, call, arguments };
+        let call = &self.gather(state, name, behaviour, call);
         self.observe(state, &Event::Library { call });
         for &argument in behaviour.needs.iter().chain(&behaviour.texts) {
             self.touch(state, call, argument.index())?;
@@ -95,8 +82,8 @@ impl Machine<'_> {
             done.size = done.size.or(Some(size.sum));
         }
         let printed = match (behaviour.format, behaviour.scans) {
-            (Some(format), Some(scans)) => {
-                done.moved = Some(self.scan(state, call, format, scans)?);
+            (Some(_), Some(scans)) => {
+                done.moved = Some(self.scan(state, call, scans)?);
                 None
             }
             (Some(format), None) => self.print(state, call, format)?,
@@ -105,6 +92,14 @@ impl Machine<'_> {
         if let Some(command) = behaviour.command {
             let text = printed.map_or_else(|| self.read_text(state, call, command.index()), Ok)?;
             self.interpret(state, call, command, &text, Language::Shell);
+        }
+        let queries = behaviour.query.iter().map(|&query| (query, Language::Query));
+        for (argument, language) in queries.chain(behaviour.paths.iter().map(|&path| (path, Language::Path)))
+        {
+            if self.holds_input(state, &call.term(argument).sum) {
+                let text = self.read_text(state, call, argument.index())?;
+                self.interpret(state, call, argument, &text, language);
+            }
         }
         self.write_effects(state, call, printed, &mut done)?;
         for &argument in &behaviour.sanitises {
@@ -115,6 +110,9 @@ impl Machine<'_> {
             self.clobber(state, pointer);
             self.escape(state, pointer);
         }
+        if behaviour.yields {
+            self.clobber_shared(state, true);
+        }
         if let Some(releases) = behaviour.releases {
             self.release(state, call, releases.argument, releases.family);
         }
@@ -122,11 +120,17 @@ impl Machine<'_> {
             return Err(Infeasible);
         }
         let result = match behaviour.allocates {
-            Some(allocates) => self.allocate(state, call, allocates)?,
+            Some(allocates) => self.allocate(state, call, allocates, printed, &mut done)?,
             None => self.result(state, call, &done)?,
         };
+        self.observe(state, &Event::Done { call, result: &result, buffer: &done.buffer });
         self.assign(state, call.call.to, result);
         Ok(())
+    }
+
+    /// Whether anything in the object that `pointer` points into is untrusted.
+    pub fn holds_input(&self, state: &State, pointer: &Linear) -> bool {
+        self.base_of(pointer).and_then(|object| state.contents(object)).is_some_and(|it| it.input().is_some())
     }
 
     /// Reads the first byte that an argument points to.
@@ -137,15 +141,25 @@ impl Machine<'_> {
 
     fn read_text(&mut self, state: &mut State, call: &LibraryCall, position: usize) -> Step<Text> {
         let target = self.touch(state, call, position)?;
-        self.text_at(state, target)
+        if let Some(target) = &target
+            && state
+                .contents(target.object)
+                .is_some_and(|it| it.cells.is_empty() && it.spans.is_empty() && it.texts.is_empty())
+            && let Fill::Undefined(origin) = self.fill_at(state, target, 1)
+        {
+            let symbol = self.undefined(weakspot_ir::Type::unsigned(8), origin);
+            self.observe(state, &Event::Undefined { symbol });
+        }
+        self.text_at(state, target, call.unit())
     }
 
-    fn text_at(&mut self, state: &mut State, target: Option<Target>) -> Step<Text> {
+    fn text_at(&mut self, state: &mut State, target: Option<Target>, unit: i128) -> Step<Text> {
         let Some(found) = &target else {
-            let length = self.opaque(weakspot_values::Range::new(0, super::text::LONGEST)).into();
+            let length = self.any_length(0, unit, None);
             return Ok(Text { target, length, origin: None });
         };
-        let length = self.text_length(state, found)?;
+        let length =
+            if unit == 1 { self.text_length(state, found)? } else { self.wide_length(state, found)? };
         Ok(Text { target, length, origin: self.input_in(state, found, &length) })
     }
 

@@ -1,12 +1,12 @@
 //! `printf` and its kin: how long the text can get, and whether any of it is untrusted.
 
-use smallvec::SmallVec;
 use weakspot_ir::{Operand, Type};
 use weakspot_values::library::Arg;
 use weakspot_values::{Linear, Range};
 
 use super::directive::{Amount, Directive, directives};
-use super::{LibraryCall, Text};
+use super::wide::WIDE;
+use super::{Given, LibraryCall, Text};
 use crate::machine::text::LONGEST;
 use crate::machine::value::patterns;
 use crate::machine::{Control, Language, Machine, Mark, Role, State, Step, Term};
@@ -26,22 +26,24 @@ struct Printed {
 impl Machine<'_> {
     /// Returns the text, if anything is done with it.
     pub(super) fn print(&mut self, state: &mut State, call: &LibraryCall, format: Arg) -> Step<Option<Text>> {
-        let wanted = call.behaviour.writes_text.is_some() || call.behaviour.command.is_some();
-        let Some(literal) = self.literal_at(state, &call.term(format).sum) else {
+        let wanted = call.behaviour.writes_text.is_some()
+            || call.behaviour.command.is_some()
+            || call.behaviour.allocates.is_some();
+        let Some(literal) = &call.format else {
             let text = self.read_text(state, call, format.index())?;
             self.interpret(state, call, format, &text, Language::Format);
             let length =
-                if text.origin.is_some() { text.length } else { self.opaque(Range::new(0, LONGEST)).into() };
+                if text.origin.is_some() { text.length } else { self.any_length(0, call.unit(), None) };
             return Ok(Some(Text { length, ..text }));
         };
-        let mut values = self.format_values(state, call).into_iter();
+        let mut values = call.values();
         let mut printed = Printed::default();
         for directive in directives(literal) {
             printed.length = printed.length.offset(directive.literal.len() as i128);
             let mut amount = |amount| match amount {
                 Amount::Absent => None,
                 Amount::Fixed(fixed) => Some(Linear::from(i128::from(fixed))),
-                Amount::Star => Some(values.next().map_or(0.into(), |it| it.0.sum)),
+                Amount::Star => Some(values.next().map_or(0.into(), |it| it.term.sum)),
             };
             let (width, precision) = (amount(directive.width), amount(directive.precision));
             let least = width.map_or(0, |width| self.range(state, &width).low.clamp(0, LONGEST));
@@ -50,13 +52,15 @@ impl Machine<'_> {
                 b'%' => printed.length = printed.length.offset(1),
                 b'm' => printed.opaque_extra += LONGEST,
                 _ => match values.next() {
-                    Some((pointer, operand)) if directive.conversion == b's' => {
+                    Some(Given { term: pointer, argument, site }) if directive.conversion == b's' => {
+                        let operand = if site == self.site { argument.value } else { Operand::Const(0) };
                         self.observe(state, &Event::Passed { pointer: &pointer, operand, callee: call.name });
                         if wanted {
-                            self.print_text(state, &mut printed, &pointer, least, precision)?;
+                            let unit = if directive.modifier == b"l" { WIDE } else { 1 };
+                            self.print_text(state, &mut printed, &pointer, unit, least, precision)?;
                         }
                     }
-                    Some((value, _)) if wanted => {
+                    Some(Given { term: value, .. }) if wanted => {
                         let digits = precision.and_then(|it| it.as_constant()).unwrap_or(0);
                         self.print_number(state, &mut printed, &directive, &value.sum, least.max(digits));
                     }
@@ -77,19 +81,8 @@ impl Machine<'_> {
                 length = self.add(&length, &more.into());
             }
         }
+        let length = self.in_bytes(&length, call.unit());
         Ok(wanted.then_some(Text { target: None, length, origin: printed.origin }))
-    }
-
-    /// The values to format. A `va_list` holds those of the nearest variadic function.
-    fn format_values(&self, state: &State, call: &LibraryCall) -> SmallVec<[(Term, Operand); 4]> {
-        if !call.behaviour.va_list {
-            let operands = call.call.arguments.iter().map(|argument| argument.value);
-            return call.arguments.iter().copied().zip(operands).skip(call.behaviour.arity).collect();
-        }
-        let variadic =
-            self.frames.iter().rfind(|frame| self.program.routine(frame.routine).function.variadic);
-        let values = variadic.map_or(&[][..], |frame| &state.vars[frame.extra_arguments.clone()]);
-        values.iter().map(|&value| (*self.term(value), Operand::Const(0))).collect()
     }
 
     fn print_text(
@@ -97,12 +90,14 @@ impl Machine<'_> {
         state: &mut State,
         printed: &mut Printed,
         pointer: &Term,
+        unit: i128,
         least: i128,
         most: Option<Linear>,
     ) -> Step {
         let target = self.locate(state, pointer);
-        let text = self.text_at(state, target)?;
-        let mut length = most.map_or(Ok(text.length), |most| self.minimum(state, &text.length, &most))?;
+        let text = self.text_at(state, target, unit)?;
+        let whole = self.in_characters(state, &text.length, unit)?;
+        let mut length = most.map_or(Ok(whole), |most| self.minimum(state, &whole, &most))?;
         let range = self.range(state, &length);
         if range.high <= least {
             length = least.into();

@@ -3,7 +3,7 @@
 use weakspot_values::Range;
 use weakspot_values::library::{Allocates, Arg, Family, Written};
 
-use super::{Failure, LibraryCall, Purpose};
+use super::{Done, Failure, LibraryCall, Purpose, Text};
 use crate::machine::state::{Contents, MAIN_LANE};
 use crate::machine::value::{ADDRESSES, Object};
 use crate::machine::{Control, Fill, Life, Machine, Role, State, Step, Storage, Target, Term, What};
@@ -17,17 +17,27 @@ impl Machine<'_> {
         state: &mut State,
         call: &LibraryCall,
         allocates: Allocates,
+        printed: Option<Text>,
+        done: &mut Done,
     ) -> Step<Term> {
         let stated = self.extent(state, call, allocates.extent(), Purpose::Allocation)?;
         let mut size =
             stated.filter(|size| !matches!(self.event(size.note).what, What::Counted)).map(|size| size.sum);
-        let mut text = allocates.text_of.map(|from| self.read_text(state, call, from.index())).transpose()?;
+        let mut text = match (allocates.text_of, allocates.data) {
+            (Some(from), _) => Some(self.read_text(state, call, from.index())?),
+            (None, Written::InputText) => {
+                let origin = Some(self.receive(state, call));
+                Some(Text { target: None, length: self.any_length(1, 1, origin), origin })
+            }
+            (None, _) => printed,
+        };
         if let Some(text) = &mut text {
             text.length = size.map_or(Ok(text.length), |most| self.minimum(state, &text.length, &most))?;
-            size = Some(text.length.offset(1));
+            // A line's buffer may have room to spare.
+            size = (allocates.data != Written::InputText).then(|| text.length.offset(call.unit()));
         }
         let mut contents = Contents::default();
-        let mut may_fail = !allocates.never_fails;
+        let mut may_fail = !allocates.never_fails && allocates.into.is_none();
         if let Some(old) = allocates.replaces {
             // The old block outlives a failure, so that needs a path of its own.
             if std::mem::take(&mut may_fail) {
@@ -45,8 +55,8 @@ impl Machine<'_> {
         match allocates.data {
             Written::Undefined => contents.fill = Fill::Undefined(origin),
             Written::Zeros => contents.fill = Fill::Byte(0),
-            Written::Input | Written::InputText => contents.fill = Fill::Input(self.input(state, call.name)),
-            Written::Unknown | Written::Text => {}
+            Written::Input => contents.fill = Fill::Input(self.receive(state, call)),
+            Written::Unknown | Written::Text | Written::InputText => {}
         }
         let (storage, range) = match allocates.family {
             Family::Stack => (Storage::Stack, ADDRESSES),
@@ -59,13 +69,28 @@ impl Machine<'_> {
         let object = Object { storage, name: call.name, size: size.map(|size| self.keep(size)) };
         let control = if range.low <= 0 { Control::Outcome } else { Control::Opaque };
         let object = self.symbol(range, Role::Object(object), control, origin);
-        let life = if storage == Storage::Stack { Life::Shared } else { Life::Owned };
+        // A block that comes through an argument may be a failure's, or the last call's again.
+        let life =
+            if storage == Storage::Stack || allocates.into.is_some() { Life::Shared } else { Life::Owned };
         state.replace(object, Contents { life, exposed: false, ..contents });
         if let Some(text) = text {
             let target = Target { object, lane: MAIN_LANE, offset: 0.into(), extent: Range::ALL };
             self.write_text(state, &target, &text.length, text.origin);
         }
-        Ok(object.into())
+        done.buffer = object.into();
+        let Some(into) = allocates.into else { return Ok(object.into()) };
+        if let Some(holder) = self.locate(state, &call.term(into)) {
+            let pointer = self.keep(object);
+            self.store(state, &holder, pointer, self.size_type().bits / 8)?;
+        }
+        let Some(text) = text else { return Ok(self.unknown(call.call.returns).into()) };
+        if call.call.to.is_some() {
+            self.record(state, What::Decision { to: u32::MAX, guess: false, subject: Default::default() });
+            let mut failed = state.clone();
+            self.assign(&mut failed, call.call.to, (-1).into());
+            self.alternatives.push(failed);
+        }
+        Ok(text.length.into())
     }
 
     pub(super) fn release(&mut self, state: &mut State, call: &LibraryCall, argument: Arg, family: Family) {

@@ -30,6 +30,7 @@ impl Machine<'_> {
             Returns::FullLength if done.full_length.is_some() => done.full_length.unwrap_or_default(),
             Returns::Length if reads_text => {
                 let length = self.read_text(state, call, 0)?.length;
+                let length = self.in_characters(state, &length, call.unit())?;
                 call.arguments.get(1).map_or(Ok(length), |most| self.minimum(state, &length, &most.sum))?
             }
             Returns::SpanOf | Returns::SpanUntil if call.arguments.len() > 1 => self.span(state, call)?,
@@ -74,12 +75,12 @@ impl Machine<'_> {
                 self.symbol(Range::unsigned(31), Role::Number, Control::Outcome, state.trail).into()
             }
             Returns::InputByte => {
-                let origin = self.input(state, call.name);
+                let origin = self.receive(state, call);
                 let role = Role::Byte { remaining: None, scanned: self.rehearsal.is_some() };
                 self.symbol(Range::new(-1, 255), role, Control::Input, origin).into()
             }
             Returns::Input => {
-                let origin = self.input(state, call.name);
+                let origin = self.receive(state, call);
                 self.number(if ty.bits == 0 { Range::unsigned(8) } else { patterns(ty) }, Some(origin)).into()
             }
             Returns::InputText | Returns::InputTextOrNull => return Ok(self.fetch_text(state, call)),
@@ -100,7 +101,7 @@ impl Machine<'_> {
         if call.behaviour.returns == Returns::InputTextOrNull {
             self.fail_with_null(state, call, Failure::Happens);
         }
-        let origin = self.input(state, call.name);
+        let origin = self.receive(state, call);
         let text = self.input_text(state, origin, known);
         self.fetched.extend(key.map(|key| (key, text)));
         text.into()

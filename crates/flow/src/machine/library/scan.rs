@@ -1,7 +1,7 @@
 //! `scanf` and its kin.
 
 use weakspot_ir::Type;
-use weakspot_values::library::{Arg, Scans};
+use weakspot_values::library::Scans;
 use weakspot_values::{Linear, Range};
 
 use super::LibraryCall;
@@ -19,23 +19,17 @@ struct Source {
 
 impl Machine<'_> {
     /// Returns the number of fields that were parsed.
-    pub(super) fn scan(
-        &mut self,
-        state: &mut State,
-        call: &LibraryCall,
-        format: Arg,
-        scans: Scans,
-    ) -> Step<Linear> {
+    pub(super) fn scan(&mut self, state: &mut State, call: &LibraryCall, scans: Scans) -> Step<Linear> {
         let mut source = match scans.from {
             Some(from) => {
                 let text = self.read_text(state, call, from.index())?;
                 Source { origin: text.origin, left: Some(text.length) }
             }
-            None => Source { origin: Some(self.input(state, call.name)), left: None },
+            None => Source { origin: Some(self.receive(state, call)), left: None },
         };
         let mut positions = call.behaviour.arity..call.arguments.len();
         let fields = positions.len() as i128;
-        for directive in self.literal_at(state, &call.term(format).sum).into_iter().flat_map(directives) {
+        for directive in call.format.as_deref().into_iter().flat_map(directives) {
             let matched = directive.literal.iter().filter(|byte| !byte.is_ascii_whitespace()).count();
             source.left = source.left.map(|left| left.offset(-(matched as i128)));
             if directive.conversion == b'm' {

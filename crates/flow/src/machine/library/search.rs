@@ -58,8 +58,11 @@ impl Machine<'_> {
             None => Failure::Opaque,
         };
         self.fail_with_null(state, call, failure);
-        let least =
-            if call.name.ends_with("pbrk") { 1 } else { sought.map_or(1, |sought| sought.len() as i128) };
+        let least = if call.name.ends_with("pbrk") {
+            1
+        } else {
+            sought.map_or(1, |sought| sought.len() as i128) * call.unit()
+        };
         let distance = self.count_up_to(state, 0, &length.offset(-least), origin)?;
         Ok(Term { sum: self.add(&haystack.sum, &distance), ..haystack })
     }
@@ -85,7 +88,7 @@ impl Machine<'_> {
             self.contents_mut(state, object).cells = [cell].into_iter().collect();
             target
         };
-        let text = self.text_at(state, source)?;
+        let text = self.text_at(state, source, 1)?;
         let Some(origin) = text.origin else { return Ok(self.unknown(pointer_type).into()) };
         self.fail_with_null(state, call, Failure::Happens);
         let token = self.input_text(state, origin, None);
@@ -101,6 +104,9 @@ impl Machine<'_> {
         let origin =
             texts.iter().find_map(|text| self.input_in(state, &self.locate(state, text)?, &1.into()));
         let literal = texts.iter().find_map(|text| self.literal_at(state, &text.sum));
+        if let (Some(origin), Some(literal @ (b".." | b"../"))) = (origin, literal) {
+            self.vet_for(origin, literal);
+        }
         // With a count, only one that covers a whole literal says anything of the other text.
         let (informs, prefix) = match (call.arguments.get(2).map(|count| count.sum.as_constant()), literal) {
             (None, _) => (true, false),

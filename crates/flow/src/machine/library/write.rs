@@ -35,7 +35,7 @@ impl Machine<'_> {
             let text = match (writes.from, printed) {
                 (Some(from), _) => self.read_text(state, call, from.index())?,
                 (None, Some(printed)) => printed,
-                (None, None) => self.text_at(state, None)?,
+                (None, None) => self.text_at(state, None, call.unit())?,
             };
             self.put_text(state, call, writes, &text, done)?;
         }
@@ -54,7 +54,7 @@ impl Machine<'_> {
             self.fail_with_null(state, call, Failure::Happens);
         }
         let origin =
-            matches!(writes.data, Written::Input | Written::InputText).then(|| self.input(state, call.name));
+            matches!(writes.data, Written::Input | Written::InputText).then(|| self.receive(state, call));
         let size = stated.unwrap_or_else(|| self.number(Range::new(1, LONGEST), origin).into());
         let operand = call.operand(writes.to);
         let target = self.access(state, Access::write(done.buffer, operand, size).via(Some(call.name)))?;
@@ -64,8 +64,8 @@ impl Machine<'_> {
             let least = i128::from(
                 call.behaviour.returns == Returns::BufferOrNull && self.range(state, &size.sum).low != 1,
             );
-            let length = Linear::from(self.number(Range::new(least, LONGEST), origin));
-            let excess = self.subtract(&length.offset(1), &size.sum);
+            let length = self.any_length(least, call.unit(), origin);
+            let excess = self.subtract(&length.offset(call.unit()), &size.sum);
             state.facts.assume_at_most_zero(&mut self.space, &excess)?;
             if let Some(target) = target {
                 self.overwrite(state, &target, &size.sum, Fill::Unknown);
@@ -117,8 +117,11 @@ impl Machine<'_> {
         text: &Text,
         done: &mut Done,
     ) -> Step {
+        let unit = call.unit();
         let mut limit = |argument: Option<_>| {
-            argument.map(|it| self.size_argument(state, call, it, Purpose::Transfer)).transpose()
+            let characters =
+                argument.map(|it| self.size_argument(state, call, it, Purpose::Transfer)).transpose()?;
+            Ok(characters.map(|it| Term { sum: self.in_bytes(&it.sum, unit), ..it }))
         };
         let (size, count) = (limit(writes.size)?, limit(writes.count)?);
         let (pointer, operand) = (done.buffer, call.operand(writes.to));
@@ -130,7 +133,7 @@ impl Machine<'_> {
         let write = |pointer, size| Access::write(pointer, operand, size).via(Some(call.name));
 
         if let Some(count) = count.filter(|_| !writes.append) {
-            let terminated = self.at_most(state, &text.length.offset(1), &count.sum) == Some(true);
+            let terminated = self.at_most(state, &text.length.offset(unit), &count.sum) == Some(true);
             let copied = self.minimum(state, &text.length, &count.sum)?;
             if let Some(target) = self.access(state, write(pointer, count))? {
                 self.put_padded(state, &target, &count.sum, text, terminated.then_some(copied));
@@ -139,14 +142,19 @@ impl Machine<'_> {
         }
         let room = match (size, count) {
             (Some(size), _) if self.range(state, &size.sum).high <= 0 => return Ok(()),
-            (Some(size), _) => Some(self.subtract(&size.sum.offset(-1), &kept)),
+            (Some(size), _) => Some(self.subtract(&size.sum.offset(-unit), &kept)),
             (None, count) => count.map(|count| count.sum),
         };
         let added = room.map_or(Ok(text.length), |room| self.minimum(state, &text.length, &room))?;
         let note = size.or(count).map(|limit| limit.note).unwrap_or_default();
-        let written = Term { sum: added.offset(1), window: 0, note };
+        let written = Term { sum: added.offset(unit), window: 0, note };
         if let Some(target) = self.access(state, write(end, written))? {
-            self.overwrite(state, &target, &written.sum, Fill::from_origin(text.origin));
+            let is_whole = !writes.append && added == text.length;
+            match text.target.filter(|source| is_whole && self.literal(state, source).is_some()) {
+                // A copy of a constant is still that constant.
+                Some(source) => self.copy(state, &target, &source, &written.sum),
+                None => self.overwrite(state, &target, &written.sum, Fill::from_origin(text.origin)),
+            }
             let (start, length) =
                 (Target { offset: self.subtract(&target.offset, &kept), ..target }, self.add(&kept, &added));
             self.set_text(state, &start, &length);

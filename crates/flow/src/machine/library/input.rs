@@ -1,0 +1,35 @@
+//! Untrusted data that library functions yield, and who supplies it.
+
+use weakspot_values::library::{Family, Sender};
+
+use super::LibraryCall;
+use crate::machine::{Machine, Mark, State, Storage, What};
+
+/// How the names start of the variables that a web server fills from a request.
+const CGI_VARIABLES: [&[u8]; 5] = [b"HTTP_", b"QUERY_STRING", b"PATH_INFO", b"REQUEST_", b"CONTENT_"];
+
+impl Machine<'_> {
+    /// Notes that the call yields untrusted data.
+    pub(super) fn receive(&mut self, state: &State, call: &LibraryCall) -> Mark {
+        let first = call.arguments.first().map(|first| first.sum).unwrap_or_default();
+        let is_remote = match call.behaviour.sender {
+            Sender::Environment => self.literal_at(state, &first).is_some_and(|name| {
+                CGI_VARIABLES.iter().any(|start| name.starts_with(start)) && name != b"HTTP_PROXY"
+            }),
+            _ => first.as_symbol().and_then(|it| self.object(it)).is_some_and(|handle| {
+                handle.storage == Storage::Resource(Family::Descriptor)
+                    && (handle.name.ends_with("socket") || handle.name.ends_with("accept"))
+            }),
+        };
+        let origin = self.input(state, call.name);
+        self.senders.push((origin, if is_remote { Sender::Network } else { call.behaviour.sender }));
+        origin
+    }
+
+    /// `None` for data that is only assumed to be untrusted.
+    pub fn sender(&self, origin: Mark) -> Option<Sender> {
+        let place = self.senders.binary_search_by_key(&origin, |entry| entry.0);
+        matches!(self.event(origin).what, What::Input(_))
+            .then(|| place.map_or(Sender::Operator, |place| self.senders[place].1))
+    }
+}
