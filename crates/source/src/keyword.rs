@@ -47,6 +47,8 @@ pub(crate) enum Keyword {
     Typedef,
     Typeof,
     Union,
+    /// Threads can't race on it: it is atomic, or each has its own.
+    Unshared,
     Unsigned,
     Void,
     Volatile,
@@ -123,15 +125,16 @@ impl Keyword {
             "typeof" | "__typeof" | "__typeof__" | "typeof_unqual" | "decltype" => Typeof,
             "union" => Union,
             "unsigned" => Unsigned,
+            "thread_local" | "_Thread_local" | "__thread" | "_Atomic" => Unshared,
             "void" => Void,
             "volatile" | "__volatile" | "__volatile__" => Volatile,
             "while" => While,
-            "register" | "restrict" | "thread_local" | "_Thread_local" | "_Atomic" | "__restrict"
-            | "__restrict__" | "__thread" | "__extension__" | "_Nullable" | "_Nonnull" | "__cdecl"
-            | "__stdcall" | "__fastcall" | "__user" | "__iomem" | "__force" | "__rcu" | "__percpu"
-            | "__init" | "__exit" | "__maybe_unused" | "__far" | "__near" | "__huge" | "__xdata"
-            | "__idata" | "__pdata" | "__flash" | "__eeprom" | "__no_init" | "__ramfunc" | "__root"
-            | "__weak" | "__irq" | "__reentrant" | "__naked" | "__banked" | "__critical" => Ignored,
+            "register" | "restrict" | "__restrict" | "__restrict__" | "__extension__" | "_Nullable"
+            | "_Nonnull" | "__cdecl" | "__stdcall" | "__fastcall" | "__user" | "__iomem" | "__force"
+            | "__rcu" | "__percpu" | "__init" | "__exit" | "__maybe_unused" | "__far" | "__near"
+            | "__huge" | "__xdata" | "__idata" | "__pdata" | "__flash" | "__eeprom" | "__no_init"
+            | "__ramfunc" | "__root" | "__weak" | "__irq" | "__reentrant" | "__naked" | "__banked"
+            | "__critical" => Ignored,
             "static_cast" | "reinterpret_cast" | "const_cast" | "dynamic_cast" => Cast,
             "catch" => Catch,
             "class" => Class,

@@ -80,9 +80,9 @@ pub(crate) enum Kind {
     #[token("(")] OpenParen,
     #[token(")")] CloseParen,
     #[token("[")] OpenBracket,
-    #[token("]")] CloseBracket,
-    #[token("{")] OpenBrace,
-    #[token("}")] CloseBrace,
+    #[token("]")] #[token(":>")] CloseBracket,
+    #[token("{")] #[token("<%")] OpenBrace,
+    #[token("}")] #[token("%>")] CloseBrace,
     #[token(";")] Semicolon,
     #[token(",")] Comma,
     #[token(":")] Colon,
@@ -107,7 +107,7 @@ pub(crate) enum Kind {
     #[token("||")] OrOr,
     #[token("++")] Increment,
     #[token("--")] Decrement,
-    #[token("<")] Less,
+    #[token("<", less_or_bracket)] Less,
     #[token(">")] Greater,
     #[token("<=")] LessEqual,
     #[token(">=")] GreaterEqual,
@@ -124,18 +124,29 @@ pub(crate) enum Kind {
     #[token("^=")] CaretAssign,
     #[token("<<=")] ShlAssign,
     #[token(">>=")] ShrAssign,
-    #[token("#")] Hash,
-    #[token("##")] Paste,
+    #[token("#")] #[token("%:")] Hash,
+    #[token("##")] #[token("%:%:")] Paste,
     #[token("@")] At,
     Other,
     /// A whole preprocessor line.
     Directive,
-    /// These two enclose the declarations of an `#if` branch that wasn't chosen.
+    /// These two enclose the declarations of an `#if` branch that wasn't chosen. If the option that it tests has
+    /// already shaped other declarations, the first has that option as its text.
     BranchStart,
     BranchEnd,
     /// `#pragma pack`: the token's text is the alignment now in force, or empty.
     Pack,
     End,
+}
+
+/// `<:` is a digraph for `[`, but not in `vector<::name>`.
+fn less_or_bracket(lexer: &mut Lexer<Kind>) -> Kind {
+    let rest = lexer.remainder();
+    if !rest.starts_with(':') || (rest.starts_with("::") && !rest.starts_with("::>")) {
+        return Kind::Less;
+    }
+    lexer.bump(1);
+    Kind::OpenBracket
 }
 
 /// The length of a literal after its opening quote. One that isn't closed ends with its line.

@@ -97,7 +97,7 @@ fn statement_kind(kind: &StmtKind) -> &'static str {
         StmtKind::Switch(..) => "switch",
         StmtKind::Case(..) | StmtKind::Default => "case",
         StmtKind::Label(_) => "label",
-        StmtKind::Goto(_) => "goto",
+        StmtKind::Goto(_) | StmtKind::ComputedGoto(_) => "goto",
         StmtKind::Break => "break",
         StmtKind::Continue => "continue",
         StmtKind::Return(_) => "return",

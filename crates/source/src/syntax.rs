@@ -181,6 +181,10 @@ pub struct Definition {
     pub body: Vec<Stmt>,
     pub span: Span,
     pub closing_brace: Span,
+    /// The labels that a computed `goto` can reach.
+    pub label_addresses: Vec<Name>,
+    /// It is in an unchosen `#if` branch, and earlier declarations were made for the chosen one.
+    pub contradicts_file: bool,
     /// The indices of its member initialisers and body among the file's tokens.
     pub tokens: Range<u32>,
     /// As [`Region::branch`](crate::index::Region::branch).
@@ -349,8 +353,8 @@ pub enum StmtKind {
     Case(Expr, Option<Box<Expr>>),
     Default,
     Label(Name),
-    /// `None` for a computed `goto`.
-    Goto(Option<Name>),
+    Goto(Name),
+    ComputedGoto(Expr),
     Break,
     Continue,
     Return(Option<Expr>),

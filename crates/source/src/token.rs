@@ -96,11 +96,17 @@ fn scan(text: &str, offset: u32, has_directives: bool, tokens: &mut Vec<Token>) 
     RECENT.with_borrow_mut(|recent| {
         let mut lexer = Kind::lexer(text);
         let (mut starts_line, mut previous_end) = (true, offset);
+        // Where the text goes on after a backslash that ends a line in the middle of a token.
+        let mut resumes_at = None;
         while let Some(kind) = lexer.next() {
             let mut token = Token::new(kind.unwrap_or(Kind::Other), Span::default());
             match token.kind {
                 Kind::Newline => {
                     starts_line = true;
+                    continue;
+                }
+                Kind::Splice if offset + lexer.span().start as u32 == previous_end => {
+                    resumes_at = Some(lexer.span().end);
                     continue;
                 }
                 Kind::Comment | Kind::Splice => continue,
@@ -123,7 +129,28 @@ fn scan(text: &str, offset: u32, has_directives: bool, tokens: &mut Vec<Token>) 
             token.span = Span { start: offset + range.start as u32, end: offset + range.end as u32 };
             token.after_space = token.span.start != previous_end;
             (starts_line, previous_end) = (false, token.span.end);
-            tokens.push(token);
+            if resumes_at != Some(range.start) || join_to_last(tokens, token, text, offset).is_none() {
+                tokens.push(token);
+            }
         }
     });
+}
+
+/// Joins the two halves of a token that is split over two lines.
+#[cold]
+fn join_to_last(tokens: &mut [Token], second: Token, text: &str, offset: u32) -> Option<()> {
+    /// Joining copies the whole token each time.
+    const MAX_LENGTH: usize = 1024;
+    let first = tokens.last_mut()?;
+    let spelling = |token: &Token| {
+        let written = || Span { start: token.span.start - offset, end: token.span.end - offset }.of(text);
+        token.text.map_or_else(written, |text| text.as_str())
+    };
+    let joined = [spelling(first), spelling(&second)].concat();
+    let mut lexer = Kind::lexer(&joined);
+    let kind = lexer.next()?.ok().filter(|&kind| kind != Kind::Comment)?;
+    (lexer.remainder().is_empty() && joined.len() <= MAX_LENGTH).then_some(())?;
+    let (keyword, span) = (Keyword::of(&joined), first.span.join(second.span));
+    *first = Token { kind, keyword, text: Some(joined.into()), span, ..*first };
+    Some(())
 }

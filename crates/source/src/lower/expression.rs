@@ -5,7 +5,7 @@ use weakspot_ir::{Data, Definition, Name, Operand, Terminator};
 use super::Lowerer;
 use super::access::{Access, Site, Term, Value};
 use super::lookup::Sought;
-use super::types::{Shape, Ty, integer};
+use super::types::{Count, Shape, Ty, integer};
 use crate::arithmetic::wrap;
 use crate::index::{Entity, qualify};
 use crate::literal::{Encoding, Integer};
@@ -190,6 +190,17 @@ impl<'a> Lowerer<'a> {
             _ => return self.undeclared(full_name(), true, span),
         };
         let (global, branch) = (self.global(declaration), entry.region.branch());
+        if self.frame.contradicts_file
+            && branch == 0
+            && let Shape::Array(element, _) = *global.ty.shape
+        {
+            // Its size is that of another configuration.
+            let ty = self.ty(Shape::Array(element, Count::Missing));
+            return Term {
+                ty,
+                ..self.undeclared(format!("{} in another configuration", path.name).into(), false, span)
+            };
+        }
         let site = match global.value {
             Some(value) if access != Access::Address => Site::Value(value),
             _ if matches!(global.ty.shape, Shape::Function(_)) => {

@@ -44,6 +44,9 @@ pub struct Frame<'a> {
     pub switches: Vec<Switch<'a>>,
     /// Each label's block, and whether the label has been met.
     pub labels: UstrMap<(BlockId, bool)>,
+    /// Where each computed `goto` leads.
+    pub dispatch: Option<BlockId>,
+    pub contradicts_file: bool,
     pub in_loop_head: bool,
     pub is_converting: bool,
     pub skipped: Vec<Span>,
@@ -82,6 +85,7 @@ impl<'a> Lowerer<'a> {
         self.code.resume(Some(entry));
         let returns = self.resolve(&signature.returns);
         self.frame.returns = Some(returns);
+        self.frame.contradicts_file = definition.contradicts_file;
         self.frame.tokens = definition.tokens.clone();
         let mut parameters = Vec::with_capacity(signature.parameters.len() + 1);
         if let Some(class) = identity.class {
@@ -95,8 +99,8 @@ impl<'a> Lowerer<'a> {
         self.initialize_members(definition);
         self.in_scope(end, |this| definition.body.iter().for_each(|statement| this.statement(statement)));
         self.code.terminate(Terminator::Return(None), end);
+        self.close_jumps(&definition.label_addresses, end);
         let frame = mem::take(&mut self.frame);
-        frame.labels.values().filter(|(_, met)| !met).for_each(|&(block, _)| self.code.stop_at(block, end));
         let name = qualify(identity.scope, declaration.name.unwrap_or_default());
         let text = FunctionText {
             name,

@@ -59,11 +59,15 @@ impl<'a> Lowerer<'a> {
             }
             StmtKind::Default => self.case(span, |switch, block| switch.default = Some(block)),
             StmtKind::Label(name) => self.label(*name, span),
-            StmtKind::Goto(Some(name)) => {
+            StmtKind::Goto(name) => {
                 let to = self.label_block(*name).0;
                 self.code.jump(to, span);
             }
-            StmtKind::Goto(None) => self.code.terminate(Terminator::Stop, span),
+            StmtKind::ComputedGoto(target) => {
+                self.value(target);
+                let to = *self.frame.dispatch.get_or_insert_with(|| self.code.block());
+                self.code.jump(to, span);
+            }
             StmtKind::Break => self.leave(self.frame.breaks.last().copied(), span),
             StmtKind::Continue => self.leave(self.frame.continues.last().copied(), span),
             StmtKind::Return(value) => self.return_from(value.as_ref(), span),
@@ -162,6 +166,25 @@ impl<'a> Lowerer<'a> {
             }
             // An unknown macro opened the loop.
             None => self.code.terminate(Terminator::Stop, span),
+        }
+    }
+
+    /// Finishes the blocks that jumps lead to: a computed `goto` goes to any label whose address is taken.
+    pub(super) fn close_jumps(&mut self, label_addresses: &[Name], span: Span) {
+        if let Some(dispatch) = self.frame.dispatch {
+            self.code.resume(Some(dispatch));
+            let cases = label_addresses
+                .iter()
+                .zip(0..)
+                .map(|(&name, it)| (it, it, self.label_block(name).0))
+                .collect();
+            let (value, ty) = (self.unknown(self.int(), span).operand, self.machine_type(self.int()));
+            let default = self.code.block();
+            self.code.terminate(Terminator::Switch { value, ty, cases, default }, span);
+            self.code.stop_at(default, span);
+        }
+        for &(block, _) in self.frame.labels.values().filter(|(_, was_met)| !was_met) {
+            self.code.stop_at(block, span);
         }
     }
 

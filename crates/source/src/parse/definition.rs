@@ -140,6 +140,8 @@ impl Parser<'_> {
             body,
             span,
             closing_brace,
+            label_addresses: mem::take(&mut self.label_addresses),
+            contradicts_file: self.contradicts_file,
             tokens: first..self.at as u32,
             branch: self.region.branch(),
         };

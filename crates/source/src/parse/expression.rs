@@ -176,7 +176,9 @@ impl Parser<'_> {
             // GNU's address of a label.
             (Kind::AndAnd, _) => {
                 self.at += 1;
-                self.take_identifier().map(|_| ExprKind::Unknown)?
+                let label = self.take_identifier()?;
+                self.label_addresses.push(label);
+                ExprKind::Unknown
             }
             (Kind::OpenParen, _) if self.is_cast(start) => {
                 self.at += 1;

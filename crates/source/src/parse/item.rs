@@ -77,7 +77,10 @@ impl Parser<'_> {
         match (self.peek(), self.keyword()) {
             (Kind::Semicolon | Kind::CloseBrace | Kind::BranchEnd, _) => self.at += 1,
             (Kind::BranchStart, _) => {
-                self.in_region(Region::Unchosen(self.range(self.at)), Self::enclosed_items)
+                let outer = self.contradicts_file;
+                self.contradicts_file |= self.token(self.at).text.is_some();
+                self.in_region(Region::Unchosen(self.range(self.at)), Self::enclosed_items);
+                self.contradicts_file = outer;
             }
             (_, Keyword::Extern) if self.kind(self.at + 2) == Kind::OpenBrace => {
                 self.at += 2;

@@ -19,7 +19,10 @@ impl Keyword {
     }
 
     pub(super) fn is_qualifier(self) -> bool {
-        matches!(self, Keyword::Const | Keyword::Volatile | Keyword::Ignored | Keyword::Packed)
+        matches!(
+            self,
+            Keyword::Const | Keyword::Volatile | Keyword::Ignored | Keyword::Packed | Keyword::Unshared
+        )
     }
 
     pub(super) fn is_specifier(self) -> bool {
@@ -72,6 +75,7 @@ impl Parser<'_> {
                 && !matches!(
                     keyword,
                     Keyword::Typeof
+                        | Keyword::Unshared
                         | Keyword::Attribute
                         | Keyword::Struct
                         | Keyword::Union

@@ -74,8 +74,12 @@ struct Parser<'a> {
     within: Option<Name>,
     /// Where what is declared now can be used.
     region: Region,
+    /// As [`Definition::contradicts_file`].
+    contradicts_file: bool,
     in_class: bool,
     in_function: bool,
+    /// The labels whose address the function being read has taken.
+    label_addresses: Vec<Name>,
     /// Each `#pragma pack`, with the index of the token after it.
     packs: Vec<(usize, Option<u64>)>,
     depth: usize,
@@ -144,8 +148,10 @@ impl<'a> Parser<'a> {
             names: scope::Names::default(),
             within: None,
             region: Region::File,
+            contradicts_file: false,
             in_class: false,
             in_function: false,
+            label_addresses: Vec::new(),
             packs,
             depth: 0,
             deepest: 0,

@@ -81,6 +81,7 @@ impl Parser<'_> {
     /// `named` says that a declared name may follow, which it doesn't in a cast.
     pub(super) fn specifiers(&mut self, named: bool) -> Option<Specifiers> {
         let (mut basic, mut other) = (BasicWords::default(), None::<(Certainty, TypeExpr)>);
+        let mut unshared = false;
         let (mut storage, mut attributes) = (Storage::None, Attributes::default());
         let (mut constant, mut volatile, mut constexpr, mut friend) = (false, false, false, false);
         loop {
@@ -92,6 +93,10 @@ impl Parser<'_> {
                 }
                 Keyword::Enum => (Certainty::Declared, self.nested(Self::enumeration)?),
                 Keyword::Typeof => (Certainty::Declared, self.type_of()?),
+                Keyword::Unshared if self.kind(self.at + 1) == Kind::OpenParen => {
+                    self.at = self.after_group(self.at + 1);
+                    (Certainty::Declared, TypeExpr::Opaque("_Atomic".into()))
+                }
                 Keyword::Auto => {
                     self.at += 1;
                     (Certainty::Auto, TypeExpr::Auto)
@@ -110,6 +115,7 @@ impl Parser<'_> {
                 _ if keyword.is_specifier() => {
                     match keyword {
                         Keyword::Const => constant = true,
+                        Keyword::Unshared => unshared = true,
                         Keyword::Volatile => volatile = true,
                         Keyword::Constexpr => constexpr = true,
                         Keyword::Friend => friend = true,
@@ -152,6 +158,14 @@ impl Parser<'_> {
                 discard(loser, &mut attributes);
                 basic.ty()
             }
+        };
+        // No rule reasons about a counter of unknown type. Arrays and pointers keep their element's size.
+        let is_counter =
+            unshared && self.identifier(self.at).is_some() && self.kind(self.at + 1) != Kind::OpenBracket;
+        let ty = if is_counter && !matches!(ty, TypeExpr::Record(_) | TypeExpr::RecordTag(_)) {
+            TypeExpr::Opaque("_Atomic".into())
+        } else {
+            ty
         };
         let ty = qualified(Arc::new(ty), constant, volatile);
         Some(Specifiers { ty, has_type, storage, attributes, constexpr, friend })

@@ -306,8 +306,11 @@ impl Parser<'_> {
         let kind = match keyword {
             Keyword::Break => StmtKind::Break,
             Keyword::Continue => StmtKind::Continue,
-            Keyword::Goto if self.peek() == Kind::Star => self.expression().map(|_| StmtKind::Goto(None))?,
-            Keyword::Goto => StmtKind::Goto(Some(self.take_identifier()?)),
+            Keyword::Goto if self.peek() == Kind::Star => {
+                self.at += 1;
+                StmtKind::ComputedGoto(self.expression()?)
+            }
+            Keyword::Goto => StmtKind::Goto(self.take_identifier()?),
             _ if is_end(self.peek()) => StmtKind::Return(None),
             _ => {
                 let value =

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use weakspot_ir::Name;
+
 use super::{Macro, Preprocessor, Purpose};
 use crate::lexer::Kind;
 use crate::token::{Span, Token, scan_span};
@@ -21,6 +23,10 @@ pub struct Group {
     pub inside_unchosen: bool,
     /// The name after `#ifndef`.
     guard: Option<Span>,
+    /// The first macro that it tests.
+    option: Name,
+    /// That option had shaped declarations before this group.
+    was_shaping: bool,
 }
 
 /// What a branch holds.
@@ -86,7 +92,7 @@ pub fn split_word(mut text: &str) -> (&str, &str) {
 
 /// A directive's name, and where the rest of it stands.
 fn parts(source: &str, span: Span) -> (&str, Span) {
-    let (name, rest) = split_word(&span.of(source)[1..]);
+    let (name, rest) = split_word(span.of(source).trim_start_matches(['#', '%', ':']));
     (name, Span { start: span.end - rest.len() as u32, end: span.end })
 }
 
@@ -98,6 +104,10 @@ impl Preprocessor<'_> {
             "define" if !name.is_empty() => {
                 let guard = self.groups.last().and_then(|group| group.guard);
                 let is_default = guard.is_some_and(|it| split_word(it.of(self.source)).0 == name);
+                if let Some(group) = self.groups.last().filter(|it| it.unchosen_from.is_none() && !is_default)
+                {
+                    self.chosen_by.entry(group.option).or_default().push(name.into());
+                }
                 self.set_macro(name.into(), Some(Arc::new(Macro::new(definition, is_default))));
             }
             "undef" => self.set_macro(name.into(), None),
@@ -105,12 +115,18 @@ impl Preprocessor<'_> {
                 let inside_unchosen = self.groups.last().is_some_and(|group| group.inside_unchosen);
                 let guard = (directive == "ifndef").then_some(rest);
                 let (decided, rest_is_dead) = (false, false);
+                let mut words =
+                    rest.of(self.source).split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+                let option = words.find(|word| !matches!(*word, "" | "defined")).unwrap_or_default().into();
+                let was_shaping = self.chosen_by.contains_key(&option);
                 self.groups.push(Group {
                     decided,
                     rest_is_dead,
                     unchosen_from: None,
                     inside_unchosen,
                     guard,
+                    option,
+                    was_shaping,
                 });
                 self.enter_branch(directive, rest);
             }
@@ -147,10 +163,32 @@ impl Preprocessor<'_> {
         if literal != "0" && !rest_is_dead && self.can_keep_unchosen(&branch) {
             self.groups[index].unchosen_from = Some(self.replaced.len());
             self.groups[index].inside_unchosen = true;
-            self.mark(Kind::BranchStart, rest);
+            self.start_unchosen(index, rest);
         } else {
+            // A table has lost items.
+            if branch.has_code
+                && self.depth > 0
+                && self.result.tokens.last().is_some_and(|it| it.kind == Kind::Comma)
+            {
+                self.chosen_by.entry(self.groups[index].option).or_default();
+            }
             self.next = branch.end;
         }
+    }
+
+    /// What the same option chose before is wrong for this branch, so it is forgotten until the branch ends.
+    fn start_unchosen(&mut self, group: usize, span: Span) {
+        /// Keeps the cost linear.
+        const MAX_FORGOTTEN: usize = 256;
+        let Group { option, was_shaping, .. } = self.groups[group];
+        let text = was_shaping.then_some(option);
+        let chosen = text.and_then(|option| self.chosen_by.get(&option));
+        for name in chosen.into_iter().flatten().take(MAX_FORGOTTEN).copied().collect::<Vec<_>>() {
+            if self.find_macro(name).is_some_and(|it| it.body().is_number()) {
+                self.set_macro(name, None);
+            }
+        }
+        self.result.tokens.push(Token { text, ..Token::new(Kind::BranchStart, span) });
     }
 
     fn leave_branch(&mut self, span: Span) {

@@ -58,6 +58,8 @@ pub struct Preprocessor<'a> {
     groups: Vec<directive::Group>,
     /// What to put back at the end of a branch that wasn't chosen.
     replaced: Vec<(Name, Option<Option<Arc<Macro>>>)>,
+    /// The options that have shaped declarations, each with the macros that it chose.
+    chosen_by: UstrMap<Vec<Name>>,
     packs: Vec<Option<Name>>,
     /// How many braces are open, other than those of namespaces and `extern "C"`.
     depth: usize,
@@ -91,6 +93,7 @@ impl<'a> Preprocessor<'a> {
             assumed: UstrMap::default(),
             groups: Vec::new(),
             replaced: Vec::new(),
+            chosen_by: UstrMap::default(),
             packs: vec![None],
             depth: 0,
             expansion: expand::State::default(),

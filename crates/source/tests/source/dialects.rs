@@ -105,3 +105,29 @@ __asm void b(void) {\n BX lr\n}\n@far @interrupt void c(void) {}\nvoid IN_RAM(d)
 fn a_body_under_a_head_that_isnt_understood_is_reported() {
     assert_eq!(lowered("a.c", "void f(void) strange 2 { count = 1; }").unread_lines, [1]);
 }
+
+#[test]
+fn digraphs_and_split_tokens() {
+    c(
+        "%:define N 4\nint f(int n) <% char ta\\\nble<:N:>; n +\\\n= 1\\\r\n0; return table<:n:>; %>",
+        &["slot table: Some(4)", "Add.i32 n, 10", "&table + n"],
+    );
+}
+
+#[test]
+fn a_computed_goto_reaches_the_labels_whose_address_is_taken() {
+    let result = lowered(
+        "a.c",
+        "int f(int n) { void *to[] = { &&a, &&b }; goto *to[n]; c: never(); a: return 1; b: return 2; }",
+    );
+    crate::assert_has(&result, &["switch", "return 1", "return 2"]);
+    assert!(!result.unit.to_string().contains("never"));
+}
+
+#[test]
+fn atomic_counters_have_no_known_type() {
+    c(
+        "_Atomic int a; _Atomic(long) b; __thread char c[4]; void f(void) { a++; b++; c[1] = 0; }",
+        &["load.w0 @a", "load.w0 @b", "store.i8"],
+    );
+}

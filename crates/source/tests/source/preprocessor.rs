@@ -86,3 +86,10 @@ fn a_macro_s_code_stands_where_it_is_used() {
     });
     assert_eq!(tests.collect::<Vec<_>>(), [(Some(4), true), (Some(5), false)]);
 }
+
+#[test]
+fn an_unchosen_function_does_not_see_sizes_that_its_option_chose() {
+    let text = "#ifdef BIG\n#define N 64\n#else\n#define N 8\n#endif\nchar a[N];\n\
+#ifdef BIG\nvoid f(void) { a[63] = N; }\n#endif\n#ifdef _WIN32\nvoid g(void) { a[63] = N; }\n#endif";
+    c(text, &["fn f", "@a in another configuration + 63", "load.w0 @N", "fn g", "@a + 63", ", 8"]);
+}
