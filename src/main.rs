@@ -12,8 +12,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
-/// Lowering recurses over nested code; only the pages that are touched cost memory.
-const STACK_BYTES: usize = 64 << 20;
+/// A thread that waits for others takes on more work, on top of what its stack holds.
+const STACK_BYTES: usize = 2 * weakspot_source::STACK_BYTES;
 
 /// Finds security flaws in the C/C++ and the compiled firmware of IoT devices.
 #[derive(Parser)]

@@ -1,6 +1,7 @@
 //! The names that users type for rules, targets and formats, with a suggestion for a misspelt one.
 
 use anyhow::{Result, anyhow};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use weakspot_ir::Rule;
 use weakspot_report::{Format, Level};
 use weakspot_source::Target;
@@ -41,8 +42,7 @@ pub fn target(typed: &str) -> Result<&'static str> {
 }
 
 /// Parses one of `formats`, and offers them to the help and to completions.
-pub fn format_parser(formats: &'static [Format]) -> impl clap::builder::TypedValueParser<Value = Format> {
-    use clap::builder::{PossibleValuesParser, TypedValueParser};
+pub fn format_parser(formats: &'static [Format]) -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(formats.iter().map(|format| format.name)).try_map(|name| format(&name, formats))
 }
 

@@ -1,5 +1,6 @@
 //! A progress bar, shown on a terminal once a scan has taken long enough to need one.
 
+use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
@@ -11,7 +12,7 @@ const QUIET_AT_FIRST: Duration = Duration::from_millis(200);
 pub struct Bar {
     bar: ProgressBar,
     started: Instant,
-    shown: std::sync::Once,
+    shown: Once,
 }
 
 impl Bar {
@@ -20,7 +21,7 @@ impl Bar {
         let style = style.expect("a valid template").progress_chars("=> ");
         let bar = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden());
         let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
-        Bar { bar, started: Instant::now(), shown: std::sync::Once::new() }
+        Bar { bar, started: Instant::now(), shown: Once::new() }
     }
 
     fn show_if_slow(&self) {

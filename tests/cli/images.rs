@@ -93,3 +93,34 @@ fn a_static_library_is_scanned_by_member() {
     tree.tool("ar", "rcs libweb.a root/bin/cgi");
     assert_eq!(tree.scan("libweb.a").pairs("findings", "path", "cwe"), ["libweb.a!/cgi:78"]);
 }
+
+#[test]
+#[ignore = "needs gcc-arm-none-eabi"]
+fn bare_metal_code_is_scanned_as_elf_raw_or_intel_hex() {
+    let firmware = "void reset(void);
+        __attribute__((section(\".vectors\"), used)) void *const vectors[16] = { (void *)0x20005000, reset, reset, reset };
+        __attribute__((noinline)) int share(int total, int parts) { return total / parts; }
+        void reset(void) { for (;;) *(volatile int *)0x40000000 = share(*(volatile int *)0x40000004, 3); }";
+    let script = "SECTIONS { . = 0x08000000; .text : { KEEP(*(.vectors)) *(.text*) } }";
+    let tree = Tree::new(&[("main.c", firmware), ("link.ld", script)]);
+    tree.tool(
+        "arm-none-eabi-gcc",
+        "-mcpu=cortex-m3 -mthumb -O1 -nostdlib -T link.ld -e reset main.c -o fw.elf",
+    );
+    tree.tool("arm-none-eabi-objcopy", "-O binary fw.elf fw.bin");
+    tree.tool("arm-none-eabi-objcopy", "-O ihex fw.elf fw.hex");
+    let starts = |words: &str| {
+        let mut starts =
+            tree.run(&format!("rank --format json {words}")).pairs("functions", "address", "size");
+        starts.sort();
+        starts
+    };
+    let expected = starts("fw.elf");
+    assert_eq!(expected.len(), 2);
+    assert_eq!([starts("fw.bin"), starts("fw.hex")], [expected.clone(), expected]);
+
+    // Without its vector table, only the user can say what it is.
+    tree.write("code.bin", &fs::read(tree.path("fw.bin")).unwrap()[64..]);
+    tree.scan("code.bin").assert_fails("--target CPU and --base ADDRESS");
+    assert!(!starts("code.bin --target cortex-m --base 0x08000040").is_empty());
+}

@@ -53,10 +53,10 @@ pub fn analyse(code: Code, settings: &Settings, ranking: Option<&Ranking>) -> Re
 
 fn describe((file, unit): (&CodeFile, &Unit)) -> ScannedFile {
     let (cpu, lines, unread) = match &file.body {
-        Body::Source { text, unread_lines, .. } => (None, text.lines().count() as u64, unread_lines.len()),
+        Body::Source { text, unread_lines, .. } => (None, text.lines().count() as u64, unread_lines.clone()),
         Body::Machine(program) => {
             let lines = rank::extents(file).iter().map(|(_, extent)| extent.lines_to_read()).sum();
-            (Some(program.cpu().name.to_owned()), lines, 0)
+            (Some(program.cpu().name.to_owned()), lines, Vec::new())
         }
     };
     ScannedFile {
@@ -64,7 +64,9 @@ fn describe((file, unit): (&CodeFile, &Unit)) -> ScannedFile {
         cpu,
         lines,
         functions: unit.functions.iter().map(|function| function.name).collect(),
-        not_understood: unread as u64 + unit.functions.iter().map(|it| u64::from(it.skipped)).sum::<u64>(),
+        not_understood: unread.len() as u64
+            + unit.functions.iter().map(|it| u64::from(it.skipped)).sum::<u64>(),
+        unread_lines: unread,
         risk: 0.0,
     }
 }

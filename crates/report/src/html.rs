@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::json::{Finding, Omissions};
 use crate::ranking::Row;
-use crate::{Format, Palette, Report, Site, Summary, VERSION};
+use crate::{Format, Palette, Position, Report, Site, Summary, VERSION};
 
 pub const FORMAT: Format = Format { name: "html", ranked: 200, write };
 
@@ -71,8 +71,8 @@ fn write(report: &Report, _: Palette, out: &mut dyn Write) -> io::Result<()> {
 fn excerpt(site: &Site) -> Vec<ExcerptLine<'_>> {
     let lines = site.excerpt.iter().map(|line| {
         let number = match site.position {
-            crate::Position::Text { .. } => line.number.to_string(),
-            crate::Position::Machine { .. } => format!("{:#x}", line.number),
+            Position::Text { .. } => line.number.to_string(),
+            Position::Machine { .. } => format!("{:#x}", line.number),
         };
         let text = line.text.as_str();
         let parts =

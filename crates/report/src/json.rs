@@ -30,6 +30,7 @@ struct Scan<'a> {
     findings: Vec<Finding<'a>>,
     read_next: Vec<Row<'a>>,
     unused_suppressions: Vec<Unused<'a>>,
+    partly_understood: Vec<PartlyUnderstood<'a>>,
     #[serde(flatten)]
     omissions: Omissions<'a>,
 }
@@ -84,6 +85,13 @@ struct Unused<'a> {
     message: &'a str,
 }
 
+#[derive(Serialize)]
+struct PartlyUnderstood<'a> {
+    path: &'a str,
+    not_understood: u64,
+    unread_lines: &'a [u32],
+}
+
 /// What wasn't scanned.
 #[derive(Serialize)]
 pub struct Omissions<'a> {
@@ -101,14 +109,17 @@ struct Omission<'a> {
 
 impl Omissions<'_> {
     pub fn of(report: &Report) -> Omissions<'_> {
-        let skipped = report.skipped.iter().map(|it| (&it.file, Some(it.reason.names().0), it.why()));
-        let failures = report.failures.iter().map(|it| (&it.file, None, it.message.as_str()));
-        let omission = |(file, reason, message): (&std::sync::Arc<crate::FileName>, _, _)| Omission {
-            path: file.shown.as_str(),
-            reason,
-            message,
-        };
-        Omissions { skipped: skipped.map(omission).collect(), failures: failures.map(omission).collect() }
+        let skipped = report.skipped.iter().map(|it| Omission {
+            path: &it.file.shown,
+            reason: Some(it.reason.names().0),
+            message: it.why(),
+        });
+        let failures = report.failures.iter().map(|it| Omission {
+            path: &it.file.shown,
+            reason: None,
+            message: &it.message,
+        });
+        Omissions { skipped: skipped.collect(), failures: failures.collect() }
     }
 }
 
@@ -161,6 +172,13 @@ fn write(report: &Report, _: Palette, out: &mut dyn Write) -> io::Result<()> {
         read_next: report.read_next().take(FORMAT.ranked).map(Row::of).collect(),
         unused_suppressions: unused
             .map(|it| Unused { path: &it.file.shown, line: it.line, message: &it.why })
+            .collect(),
+        partly_understood: (report.files.iter().filter(|it| it.not_understood > 0))
+            .map(|it| PartlyUnderstood {
+                path: &it.file.shown,
+                not_understood: it.not_understood,
+                unread_lines: &it.unread_lines,
+            })
             .collect(),
         omissions: Omissions::of(report),
     };

@@ -149,6 +149,8 @@ pub struct ScannedFile {
     pub functions: Vec<Name>,
     /// Statements or instructions that were taken to have unknown effects.
     pub not_understood: u64,
+    /// Where code outside functions, which may have held one, was not understood. They count in the above.
+    pub unread_lines: Vec<u32>,
     /// The highest risk among its functions, when they were ranked.
     pub risk: f32,
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
+use std::path::{MAIN_SEPARATOR_STR, Path};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
@@ -132,8 +133,8 @@ fn file_location(file: &FileName) -> Value {
     json!({ "physicalLocation": { "artifactLocation": { "uri": uri(&file.in_project) } } })
 }
 
-fn uri(path: &std::path::Path) -> String {
-    let names = path.iter().filter(|name| *name != std::path::MAIN_SEPARATOR_STR);
+fn uri(path: &Path) -> String {
+    let names = path.iter().filter(|name| *name != MAIN_SEPARATOR_STR);
     let names: Vec<_> =
         names.map(|name| percent_encode(name.as_encoded_bytes(), ESCAPED_IN_PATHS).to_string()).collect();
     format!("{}{}", if path.has_root() { "file:///" } else { "" }, names.join("/"))

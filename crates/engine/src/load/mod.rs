@@ -153,9 +153,12 @@ pub(crate) fn load_inputs<T: Send>(
     let (sources, others): (Vec<_>, _) = inputs.into_iter().partition(|input| is_source(&input.file.shown));
     let (results, omissions, binaries) = Default::default();
     let mut loader = Loader { settings, consume, results, omissions, binaries };
-    loader.source_tree(&sources, true);
-    loader.other_files(&others, !sources.is_empty());
-    loader.drain_binaries();
+    // On one of the pool's threads there is stack enough, and a parallel step needn't be handed over.
+    rayon::scope(|_| {
+        loader.source_tree(&sources, true);
+        loader.other_files(&others, !sources.is_empty());
+        loader.drain_binaries();
+    });
     Loaded { results: loader.results, omissions: loader.omissions }
 }
 

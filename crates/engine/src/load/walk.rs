@@ -14,7 +14,8 @@ use super::{Content, Input, Omissions};
 use crate::project::{folder_of, repository_of};
 use crate::{Settings, git};
 
-const VERSION_CONTROL: [&str; 3] = [".git", ".hg", ".svn"];
+/// In `.pc`, quilt keeps files as they were before its patches.
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".svn", ".pc"];
 
 #[derive(Default)]
 pub struct Found {
