@@ -108,6 +108,15 @@ impl Graph {
             (Some(x), Some(y)) => self.add_variables(x, y),
             (x, y) => x.or(y),
         };
+        // Joining the variables may have brought out another constant.
+        let inner = variable.filter(|_| a.variable.is_some() && b.variable.is_some()).map(|it| self.sum(it));
+        let (variable, a, b) = match inner.filter(|it| !it.framed && !self.addresses.contains(&it.constant)) {
+            Some(inner) if a.framed || self.addresses.contains(&a.constant) => {
+                (inner.variable, a, Sum { constant: b.constant.wrapping_add(inner.constant), ..b })
+            }
+            Some(inner) => (inner.variable, Sum { constant: a.constant.wrapping_add(inner.constant), ..a }, b),
+            None => (variable, a, b),
+        };
         // `table[i - 1]` must still say which table it is.
         for (base, other) in [(a, b), (b, a)] {
             let offset = sign_extend(other.constant, bits);
@@ -128,8 +137,9 @@ impl Graph {
         for (x, y) in [(x, y), (y, x)] {
             match self.node(y) {
                 Node::Binary(Sub, minuend, subtrahend) if subtrahend == x => return Some(minuend),
-                Node::Binary(Sub, zero, subtrahend) if self.constant(zero) == Some(0) => {
-                    return Some(self.plain(Sub, x, subtrahend));
+                Node::Binary(Sub, minuend, subtrahend) if self.constant(minuend).is_some_and(|it| !self.addresses.contains(&it)) => {
+                    let difference = self.binary(Sub, x, subtrahend);
+                    return Some(self.binary(Add, difference, minuend));
                 }
                 _ => {}
             }
@@ -155,6 +165,9 @@ impl Graph {
         let constant = a.constant.wrapping_sub(b.constant);
         // A distance from or to an object's address keeps that address whole.
         if is_pointer(b) && !(is_pointer(a) && a.framed == b.framed) {
+            return None;
+        }
+        if is_pointer(a) && !is_pointer(b) && b.variable.is_some() && a.variable != b.variable {
             return None;
         }
         let variable = match (a.variable, b.variable) {

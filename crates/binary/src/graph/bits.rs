@@ -203,6 +203,7 @@ impl Graph {
         match self.constant(right) {
             _ if left == right => Some(self.number(0, bits)),
             Some(0) => Some(left),
+            Some(all) if all == mask(bits) && bits >= 32 => Some(self.binary(Sub, right, left)),
             Some(1) if self.possible(left) == 1 => {
                 let opposite = self.with_constant(Equal, left, 0);
                 Some(self.resize(opposite, bits))
@@ -227,6 +228,12 @@ impl Graph {
             return Some(self.number(0, bits));
         }
         let Shr(sign) = operation else { return Some(self.with_constant(Mul, left, 1 << count)) };
+        if let Node::Binary(LeadingZeros, value, _) = self.node(left)
+            && count == bits.ilog2().into()
+        {
+            let is_zero = self.with_constant(Equal, value, 0);
+            return Some(self.resize(is_zero, bits));
+        }
         if let Some((value, earlier)) = self.constant_operand(left, operation) {
             return Some(self.with_constant(operation, value, earlier + count));
         }

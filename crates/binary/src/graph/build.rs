@@ -58,6 +58,7 @@ pub(crate) fn build(image: &Image, body: &Body, surroundings: &dyn Surroundings)
         passes += 1;
     }
     let mut graph = builder.graph;
+    graph.join_moves();
     graph.interned = FxHashMap::default();
     graph.values.shrink_to_fit();
     let saves = graph

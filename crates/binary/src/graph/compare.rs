@@ -25,7 +25,15 @@ impl Graph {
     fn negate(&mut self, flag: Id) -> Option<Id> {
         let Node::Binary(operation, left, right) = self.node(flag) else { return None };
         Some(match operation {
+            Equal if self.is_flag(left) && self.constant(right) == Some(0) => left,
             Equal => self.plain(NotEqual, left, right),
+            And | Or if self.is_flag(left) && self.is_flag(right) => {
+                let opposite = |graph: &mut Graph| {
+                    let (left, right) = (graph.with_constant(Equal, left, 0), graph.with_constant(Equal, right, 0));
+                    Some(graph.binary(if operation == And { Or } else { And }, left, right))
+                };
+                return self.simplify(8, opposite);
+            }
             NotEqual => self.plain(Equal, left, right),
             Less(sign) => self.plain(LessOrEqual(sign), right, left),
             LessOrEqual(sign) => self.plain(Less(sign), right, left),
@@ -95,13 +103,15 @@ impl Graph {
         if let Some((a, b)) = self.narrow_pair(Signed, left, right) {
             return Some(self.binary(operation, a, b));
         }
+        // A CPU without flags tests for equality by asking whether a difference is below one.
+        let differs = |id| self.possible(id) == 1 || matches!(self.node(id), Node::Binary(Xor | Sub, ..));
         match (sign, strict, self.constant(left), self.constant(right)) {
             (Unsigned, true, _, Some(0)) => Some(self.number(0, FLAG)),
             (Unsigned, false, Some(0), _) => Some(self.number(1, FLAG)),
-            (Unsigned, true, _, Some(1)) | (Unsigned, false, _, Some(0)) => {
+            (Unsigned, true, _, Some(1)) | (Unsigned, false, _, Some(0)) if differs(left) => {
                 Some(self.with_constant(Equal, left, 0))
             }
-            (Unsigned, true, Some(0), _) | (Unsigned, false, Some(1), _) => {
+            (Unsigned, true, Some(0), _) | (Unsigned, false, Some(1), _) if differs(right) => {
                 Some(self.with_constant(NotEqual, right, 0))
             }
             (Signed, true, _, Some(0)) if self.is_non_negative(left) => Some(self.number(0, FLAG)),

@@ -5,6 +5,7 @@ mod bits;
 mod build;
 mod compare;
 mod division;
+mod moves;
 mod state;
 mod table;
 mod transfer;
@@ -106,6 +107,8 @@ pub(crate) enum Effect {
     },
     /// An index into [`Graph::calls`].
     Call(u32),
+    /// It has become part of another.
+    Nothing,
 }
 
 pub(crate) struct CallSite {

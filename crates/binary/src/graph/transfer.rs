@@ -29,7 +29,7 @@ impl Builder<'_> {
         let height = self.graph.frame_offset(top);
         let depth = height.map(|it| it.wrapping_add(cpu.pushed()));
         let ending = match body.blocks[index].exit {
-            Exit::Goto(_) | Exit::Stop | Exit::Trap => Ending::Plain,
+            Exit::Goto(_) | Exit::Stop | Exit::Invalid | Exit::Trap => Ending::Plain,
             Exit::Branch { condition, .. } => self.branch(condition, top),
             Exit::Table { target, .. } => Ending::Jump(self.read(target)),
             Exit::Return => return (self.finish(None), height),

@@ -43,7 +43,8 @@ impl Signatures<'_> {
                     let is_null = matches!(graph.node(load), Node::Load { address, .. } if graph.constant(address).is_some_and(|it| it < 256));
                     need(load, if is_null { ALL } else { 0 });
                 }
-                Effect::Store { address, value } => [address, value].into_iter().for_each(|it| need(it, ALL)),
+                Effect::Nothing => {}
+ Effect::Store { address, value } => [address, value].into_iter().for_each(|it| need(it, ALL)),
                 Effect::Copy { target, source: value, size } | Effect::Fill { target, value, size } => {
                     [target, value, size].into_iter().for_each(|it| need(it, ALL));
                 }

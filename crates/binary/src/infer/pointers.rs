@@ -72,7 +72,7 @@ pub(crate) fn sources(graph: &Graph, image: &Image, pointer: Id) -> Vec<Source> 
         };
         if let Some((root, base)) = Root::of(graph, image, id).or(parameter) {
             // `table[i - 1]` is in `table`.
-            let is_frame_pointer = || graph.saved.iter().any(|&it| (it - 7..=it).contains(&base));
+            let is_frame_pointer = || graph.saved.iter().any(|&it| (it - 15..=it).contains(&base));
             let names_object =
                 root == Root::Global || root == Root::Frame && offset >= -16 && !is_frame_pointer();
             let offset = if names_object && !trail.walked { offset.max(0) } else { offset };

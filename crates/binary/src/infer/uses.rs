@@ -190,7 +190,8 @@ fn actions(signatures: &Signatures, function: usize) -> Vec<(Source, Action)> {
                 }
                 _ => {}
             },
-            Effect::Store { address, value } => {
+            Effect::Nothing => {}
+ Effect::Store { address, value } => {
                 note(address, Action::Access(Footprint::access(size(value), true)));
                 note(value, Action::Known(Footprint::STORED));
             }

@@ -15,7 +15,8 @@ impl Lowering<'_> {
         let op = match effect {
             Effect::Read(id) => return self.read(id),
             Effect::Call(call) => return self.call(&self.graph.calls[call as usize]),
-            Effect::Store { address, value } => Op::Store {
+            Effect::Nothing => return,
+ Effect::Store { address, value } => Op::Store {
                 address: self.operand(address),
                 value: self.operand(value),
                 ty: Type::word(self.graph.bits(value)),

@@ -89,9 +89,7 @@ impl<'a> Lowering<'a> {
                     Some(holds) => self.enter(from, if holds { taken } else { next }, phis),
                     None => {
                         // The test's operands come first, so that the edges can use what they compute.
-                        let negated =
-                            graph.constant_operand(condition, Operation::Equal).map_or(condition, |it| it.0);
-                        let simple = self.parts(negated).is_none().then(|| self.test(condition));
+                        let simple = self.parts(condition).is_none().then(|| self.test(condition));
                         let (then, otherwise) = (self.edge(taken, phis), self.edge(next, phis));
                         let branch = |test| Terminator::Branch { test, then, otherwise, from_macro: false };
                         simple.map_or_else(
@@ -147,11 +145,6 @@ impl<'a> Lowering<'a> {
     }
 
     fn decide(&mut self, condition: Id, then: BlockId, otherwise: BlockId, depth: u8) -> Terminator {
-        if let Some((negated, 0)) = self.graph.constant_operand(condition, Operation::Equal)
-            && self.parts(negated).is_some()
-        {
-            return self.decide(negated, otherwise, then, depth);
-        }
         let Some((both, left, right)) = self.parts(condition).filter(|_| depth > 0) else {
             return Terminator::Branch { test: self.test(condition), then, otherwise, from_macro: false };
         };

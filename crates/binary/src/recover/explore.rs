@@ -37,6 +37,13 @@ pub(crate) struct Explored {
     pub alias: Option<u64>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fault {
+    NotCode,
+    /// It is the rest of another function.
+    Fragment,
+}
+
 struct Explorer<'a> {
     known: &'a Knowledge<'a>,
     start: u64,
@@ -250,22 +257,42 @@ impl Explored {
         if cpu.pushed() == 0 { 0 } else { steps.iter().filter_map(added).sum::<u64>() as i64 - cpu.pushed() }
     }
 
-    /// Whether this looks like a function, when nothing else says that it is one.
-    pub(super) fn is_sound(&self, known: &Knowledge) -> bool {
+    /// What is wrong with it as a function. With `lenient`, nothing past a call counts: that may never return.
+    pub(super) fn fault(&self, known: &Knowledge, lenient: bool) -> Option<Fault> {
         let (image, graph) = (known.image, &self.graph);
-        let balanced = graph.blocks.iter().enumerate().all(|(index, block)| {
-            match (block.ending, &self.body.blocks[index].exit) {
-                (Ending::Return { tail: None, .. }, _) => {
-                    block.depth.is_none_or(|it| it == self.popped(index, known))
-                }
-                (_, Exit::FallInto(_)) => graph.calls.len() > usize::from(block.depth == Some(0)),
-                _ => block.depth.is_none_or(|it| it <= 0),
+        let exists = |it: u64| image.is_code(it) || image.import(it).is_some() || !image.code_is_exact || it == 0;
+        let (mut reached, mut work, mut fault) = (vec![false; self.body.blocks.len()], vec![0], None);
+        while let Some(index) = work.pop() {
+            if std::mem::replace(&mut reached[index], true) {
+                continue;
             }
-        });
-        let exists = |&(callee, _): &(u64, Manner)| {
-            image.is_code(callee) || image.import(callee).is_some() || !image.code_is_exact || callee == 0
-        };
-        self.body.invalid == 0 && balanced && self.callees.iter().all(exists)
+            let (block, exit) = (&graph.blocks[index], &self.body.blocks[index].exit);
+            let call = graph.effects_of(index).iter().find_map(|it| match it.1 {
+                Effect::Call(call) => Some(call),
+                _ => None,
+            });
+            let is_tail = matches!(block.ending, Ending::Return { tail, .. } if tail == call);
+            if call.and_then(|it| graph.constant(graph.calls[it as usize].target)).is_some_and(|it| !exists(it)) {
+                return Some(Fault::NotCode);
+            } else if lenient && call.is_some() && !is_tail {
+                continue;
+            }
+            let balanced = match (block.ending, exit) {
+                (_, Exit::Invalid) => return Some(Fault::NotCode),
+                (_, Exit::FallInto(_)) if graph.calls.len() <= usize::from(is_tail) => return Some(Fault::NotCode),
+                (Ending::Return { tail: None, .. }, _) => block.depth.is_none_or(|it| it == self.popped(index, known)),
+                _ => block.depth.is_none_or(|it| it <= 0),
+            };
+            fault = fault.or((!balanced).then_some(Fault::Fragment));
+            work.extend(exit.successors().map(|it| it as usize));
+        }
+        fault
+    }
+
+    /// Whether it starts by saving a register.
+    pub(super) fn has_prologue(&self) -> bool {
+        let first = self.graph.frame_accesses.first().and_then(|it| it.stored.filter(|_| it.offset < 0));
+        first.is_some_and(|it| matches!(self.graph.node(it), Node::Entry(_))) && self.graph.deepest < 0
     }
 
     /// The places inside it where another function could start: only jumps with an empty stack lead there.

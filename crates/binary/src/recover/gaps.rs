@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Search;
-use super::explore::{Explored, explore};
+use super::explore::{Explored, Fault, explore};
 use crate::image::{Image, contains, merge};
 
 /// A long gap is cut into stretches of about this size, which are searched in parallel.
@@ -95,23 +95,25 @@ fn scan_stretch(search: &Search, stretch: Range<u64>, hints: &[u64]) -> (Vec<Exp
         } else if let Some(length) = padding(search, at, mode, step).filter(|_| hint.is_none()) {
             at += length;
         } else {
-            let other = cpu.mode.map(|_| at | mode ^ 1).filter(|_| failures == 0 && image.code_is_exact);
-            let candidates = [Some(hint.unwrap_or(at | mode)), other.filter(|_| hint.is_none())];
-            let candidates = candidates
-                .into_iter()
-                .flatten()
-                .filter(|&it| cpu.is_aligned(it) && !search.refuted.contains(&at));
-            match candidates
-                .map(|it| explore(search.decoder, &search.known, it, None))
-                .find(|it| is_credible(search, it))
-            {
-                Some(function) => {
+            let expected = hint.is_some() || failures == 0 && image.code_is_exact;
+            let other = cpu.mode.map(|_| at | mode ^ 1).filter(|_| expected && hint.is_none());
+            let candidates = [hint.unwrap_or(at | mode)].into_iter().chain(other);
+            let candidates = candidates.filter(|&it| cpu.is_aligned(it) && !search.refuted.contains(&at));
+            let mut judged = candidates.map(|it| explore(search.decoder, &search.known, it, None)).map(|it| (fault(search, &it, expected), it));
+            let first = judged.next();
+            let second = if first.as_ref().is_some_and(|it| it.0 == Some(Fault::NotCode)) { judged.next().filter(|it| it.1.has_prologue() && it.0.is_none()) } else { None };
+            match second.or(first) {
+                Some((None, function)) => {
+                    
                     covered.retain(|it| it.end > at);
                     covered.extend(extent(&function));
                     (mode, failures) = (cpu.mode_of(function.body.start), 0);
                     found.push(function);
                 }
-                None => {
+                Some((Some(Fault::Fragment), fragment)) if expected => {
+                    covered.extend(extent(&fragment).filter(|it| it.contains(&at)));
+                }
+                _ => {
                     refuted.push(at);
                     (at, failures) = (at + step, failures + 1);
                 }
@@ -132,21 +134,14 @@ fn padding(search: &Search, at: u64, mode: u64, step: u64) -> Option<u64> {
     search.decoder.decode(at | mode, &[]).filter(|it| it.padding).map(|it| it.length.into())
 }
 
-/// The rest of a function that was cut short looks sound too, but jumps back into it.
-fn is_credible(search: &Search, function: &Explored) -> bool {
-    let is_apart =
-        |&(callee, _): &(u64, _)| search.known.is_start(search.plain(callee)) || search.may_start_at(callee);
-    let own = function
-        .code
-        .iter()
-        .filter(|it| it.start >= search.plain(function.body.start) && it.start < function.limit);
-    let overlaps = |code: &Range<u64>| {
-        search
-            .owner(code.end - 1)
-            .is_some_and(|it| !it.can_split_at(code.start | search.known.image.cpu.mode_of(it.body.start)))
-    };
-    !function.code.is_empty()
-        && function.is_sound(&search.known)
-        && function.callees.iter().all(is_apart)
-        && !own.into_iter().any(overlaps)
+/// `expected` says that a function is likely to start there. Elsewhere it must look like one in every way.
+fn fault(search: &Search, function: &Explored, expected: bool) -> Option<Fault> {
+    let start = function.body.start;
+    if !contains(&function.code, search.plain(start)) || !expected && !function.has_prologue() {
+        return Some(Fault::NotCode);
+    }
+    // The rest of a function that was cut short may look sound, but jumps back into it.
+    let rejoins = |&(callee, _): &(u64, _)| !search.known.is_start(search.plain(callee)) && !search.may_start_at(callee);
+    let rejoins = function.callees.iter().any(rejoins) || function.claimed.iter().any(|&it| it < start && search.owner(it).is_some());
+    function.fault(&search.known, expected).or((rejoins && !function.has_prologue()).then_some(Fault::Fragment))
 }
