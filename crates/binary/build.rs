@@ -1,5 +1,6 @@
 //! Compiles the SLEIGH specification of each CPU, mended, into `OUT_DIR`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
@@ -28,12 +29,22 @@ const LEFT_OUT: &[&str] =
 const PATCHES: &[(&str, &str, &str)] = &[
     // A rotation by zero must not shift by 64.
     ("AARCH64/AARCH64instructions.sinc", "<<(64-b_1621))", "<<((64-b_1621)&63))"),
+    // A lane of a vector is reached through a 64-bit pointer.
+    ("AARCH64/AARCH64instructions.sinc", "register_space size=4", "register_space size=8"),
     // An indirect branch keeps the mode in its target's lowest bit.
     ("ARM/ARM.sinc", "local tmp = addr & 0xfffffffe;", "local tmp = addr;"),
     ("MIPS/mips.sinc", "tmp = tmp & addr;", "tmp = addr;"),
     // Turning the register window back is what restores the stack pointer.
     ("Xtensa/xtensaInstructions.sinc", "rotateRegWindow(callinc);", "t0 = callSP;"),
     ("Xtensa/xtensaInstructions.sinc", "restoreRegWindow();", "a1 = t0;"),
+    // The lifter mistakes these computed operands for the token fields of the same names.
+    ("ARM/ARMTHUMBinstructions.sinc", "^immed12   is", "^value12 is"),
+    ("ARM/ARMTHUMBinstructions.sinc", "[ immed12=", "[ value12="),
+    ("ARM/ARMTHUMBinstructions.sinc", ":4 immed12;", ":4 value12;"),
+    ("ARM/ARMTHUMBinstructions.sinc", "^lsb\t", "^lowest "),
+    ("ARM/ARMTHUMBinstructions.sinc", "[lsb = 32;", "[lowest = 32;"),
+    ("ARM/ARMTHUMBinstructions.sinc", "[ lsb=", "[ lowest="),
+    ("ARM/ARMTHUMBinstructions.sinc", "tmp:4 = lsb;", "tmp:4 = lowest;"),
     // The lifter can't size these constants.
     ("ARM/ARMinstructions.sinc", "SetThumbMode(0)", "SetThumbMode(0:1)"),
     ("ARM/ARMTHUMBinstructions.sinc", "SetThumbMode(0)", "SetThumbMode(0:1)"),
@@ -83,16 +94,16 @@ fn compile(folder: &Path, name: &str, out: &Path) -> Result<()> {
     for file in LEFT_OUT {
         sources.add_file(folder.join(file), "");
     }
-    for patches in PATCHES.chunk_by(|a, b| a.0 == b.0).filter(|patches| patches[0].0.starts_with(family)) {
-        let path = folder.join(patches[0].0);
-        let mut text = fs::read_to_string(&path)?;
-        for (file, from, to) in patches {
-            if !text.contains(from) {
-                return Err(format!("{file} no longer has `{from}`").into());
-            }
-            text = text.replace(from, to);
+    let mut patched = BTreeMap::new();
+    for &(file, from, to) in PATCHES.iter().filter(|patch| patch.0.starts_with(family)) {
+        let text = patched.remove(file).map_or_else(|| fs::read_to_string(folder.join(file)), Ok)?;
+        if !text.contains(from) {
+            return Err(format!("{file} no longer has `{from}`").into());
         }
-        sources.add_file(path, text);
+        patched.insert(file, text.replace(from, to));
+    }
+    for (file, text) in patched {
+        sources.add_file(folder.join(file), text);
     }
     let root = sources.add_file_from_path(folder.join(format!("{name}.slaspec")))?;
     let compiled = Compiler::new(&mut sources).compile(root).map_err(|error| format!("{name}: {error}"))?;

@@ -91,7 +91,7 @@ impl Image {
     /// Puts the tables in the order that look-ups need.
     pub fn sort(&mut self) {
         self.segments.sort_by_key(|segment| segment.start);
-        self.symbols.sort_by_key(|symbol| symbol.address);
+        self.symbols.sort_by_key(|symbol| (symbol.address, !symbol.exported));
         self.boundaries.extend(self.segments.iter().flat_map(|segment| [segment.start, segment.end()]));
         self.boundaries.sort_unstable();
         self.boundaries.dedup();

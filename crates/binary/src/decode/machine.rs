@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rustc_hash::FxHashMap;
-use sleigh::{CompiledSpec, ContextBytes, ContextScope, FieldId, Instruction, SpaceId};
+use sleigh::{CompiledSpec, ContextBytes, ContextScope, FieldId, Instruction, SpaceId, Varnode};
 
 use super::translate::Translator;
-use super::{Cell, Decoded, Part, Storage, tidy};
+use super::{Cell, Decoded, Part, Step, Storage, tidy};
 use crate::cpu::Cpu;
 
 /// A context field and its value.
@@ -188,7 +188,7 @@ impl Machine {
             let translator = Translator::new(self, next, switch.map_or(mode, |it| it.value), delayed);
             let translated = instruction.pcode_ops_streamed(|_| translator).ok().map(Translator::finish);
             let understood = translated.is_some();
-            let mut steps = translated.unwrap_or_default();
+            let mut steps = translated.unwrap_or_else(|| self.guess(&instruction));
             let idle = steps.is_empty();
             tidy::tidy(&mut steps);
             // A landing pad does nothing either, but belongs to its function.
@@ -197,6 +197,17 @@ impl Machine {
             let settings = self.settings(&instruction, mode);
             Some(Decoded { length: length as u8, understood, padding, steps: steps.into(), settings })
         })
+    }
+
+    /// What an instruction whose meaning isn't known is taken to do: set the first register that it names.
+    fn guess(&self, instruction: &Instruction) -> Vec<Step> {
+        let text = instruction.display().unwrap_or_default();
+        let register = text.split([' ', ',']).nth(1).and_then(|name| self.spec.register(name));
+        let mut translator = Translator::new(self, 0, 0, false);
+        register
+            .into_iter()
+            .for_each(|it| translator.forget(Varnode::new(it.space(), it.offset() as u64, it.size())));
+        translator.finish()
     }
 
     /// An instruction's text, and its length without a delay slot.

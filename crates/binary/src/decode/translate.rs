@@ -138,12 +138,7 @@ impl<'a> Translator<'a> {
     fn narrow(&mut self, opcode: Opcode, to: Part, inputs: &[Varnode]) -> Step {
         let Some(&last) = inputs.last() else { return Step::Unknown { to } };
         if opcode == Opcode::Load {
-            let in_memory = inputs[0].offset == usize::from(self.machine.spec.default_space()) as u64;
-            return if in_memory {
-                Step::Load { to, address: self.value(last) }
-            } else {
-                Step::Unknown { to }
-            };
+            return Step::Load { to, address: self.value(last) };
         }
         let (left, right) = (self.value(inputs[0]), self.value(last));
         let constant = |value: u64| Value::Const { value: value & mask(left.bits()), bits: left.bits() };
@@ -214,10 +209,18 @@ impl PcodeSink for Translator<'_> {
             }
         } else if matches!(opcode, Branch | CBranch | BranchInd | Call | CallInd | Return) {
             self.transfer(opcode, inputs);
-        } else if opcode == Store {
-            if inputs[0].offset == usize::from(self.machine.spec.default_space()) as u64 {
-                self.store(inputs[1], inputs[2]);
+        } else if matches!(opcode, Load | Store)
+            && inputs[0].offset == usize::from(self.machine.register_space) as u64
+        {
+            let lane = |size| Varnode::new(self.machine.register_space, inputs[1].offset, size);
+            match output {
+                Some(output) if inputs[1].is_constant() => self.op(Copy, Some(output), &[lane(output.size)]),
+                Some(output) => self.forget(output),
+                None if inputs[1].is_constant() => self.op(Copy, Some(lane(inputs[2].size)), &inputs[2..]),
+                None => {}
             }
+        } else if opcode == Store {
+            self.store(inputs[1], inputs[2]);
         } else if let Some(output) = output {
             if output.size > 8 || inputs.iter().any(|input| input.size > 8) {
                 self.wide(opcode, output, inputs);

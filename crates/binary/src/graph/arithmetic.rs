@@ -114,7 +114,9 @@ impl Graph {
             Some(inner) if a.framed || self.addresses.contains(&a.constant) => {
                 (inner.variable, a, Sum { constant: b.constant.wrapping_add(inner.constant), ..b })
             }
-            Some(inner) => (inner.variable, Sum { constant: a.constant.wrapping_add(inner.constant), ..a }, b),
+            Some(inner) => {
+                (inner.variable, Sum { constant: a.constant.wrapping_add(inner.constant), ..a }, b)
+            }
             None => (variable, a, b),
         };
         // `table[i - 1]` must still say which table it is.
@@ -137,7 +139,9 @@ impl Graph {
         for (x, y) in [(x, y), (y, x)] {
             match self.node(y) {
                 Node::Binary(Sub, minuend, subtrahend) if subtrahend == x => return Some(minuend),
-                Node::Binary(Sub, minuend, subtrahend) if self.constant(minuend).is_some_and(|it| !self.addresses.contains(&it)) => {
+                Node::Binary(Sub, minuend, subtrahend)
+                    if self.constant(minuend).is_some_and(|it| !self.addresses.contains(&it)) =>
+                {
                     let difference = self.binary(Sub, x, subtrahend);
                     return Some(self.binary(Add, difference, minuend));
                 }

@@ -78,6 +78,10 @@ impl Graph {
             _ if self.possible(value) & mask(bits) == 0 => Some(self.number(0, bits)),
             Node::Insert { part, shift: 0, .. } if bits <= self.bits(part) => Some(self.resize(part, bits)),
             Node::Insert { whole, shift, .. } if bits <= shift => Some(self.resize(whole, bits)),
+            Node::Insert { whole, part, shift } if bits == 16 => {
+                let whole = self.resize(whole, bits);
+                Some(self.insert(whole, part, shift))
+            }
             Node::Binary(Or, left, right) if self.possible(left) & mask(bits) == 0 => {
                 Some(self.resize(right, bits))
             }
@@ -170,6 +174,16 @@ impl Graph {
             }
             Node::Binary(Or, a, b) if self.possible(a) & kept == 0 => Some(self.binary(And, b, right)),
             Node::Binary(Or, a, b) if self.possible(b) & kept == 0 => Some(self.binary(And, a, right)),
+            Node::Binary(Shl, value, count)
+                if let Some(count) = self.constant(count)
+                    && let Some(width) = [8, 16, 32]
+                        .into_iter()
+                        .find(|&it| kept == mask(it) << count && u64::from(it) + count <= bits.into()) =>
+            {
+                let narrow = self.resize(value, width);
+                let wide = self.resize(narrow, bits);
+                Some(self.with_constant(Shl, wide, count))
+            }
             Node::Insert { part, shift: 0, .. } if kept <= mask(self.bits(part)) => {
                 let part = self.resize(part, bits);
                 Some(self.binary(And, part, right))

@@ -29,7 +29,8 @@ impl Graph {
             Equal => self.plain(NotEqual, left, right),
             And | Or if self.is_flag(left) && self.is_flag(right) => {
                 let opposite = |graph: &mut Graph| {
-                    let (left, right) = (graph.with_constant(Equal, left, 0), graph.with_constant(Equal, right, 0));
+                    let (left, right) =
+                        (graph.with_constant(Equal, left, 0), graph.with_constant(Equal, right, 0));
                     Some(graph.binary(if operation == And { Or } else { And }, left, right))
                 };
                 return self.simplify(8, opposite);

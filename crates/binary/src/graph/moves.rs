@@ -47,31 +47,48 @@ impl Graph {
     fn block_move(&mut self, (target, first): (Id, Id), (end, last): (Id, Id)) -> Option<Effect> {
         let distance = self.difference(end, target)?;
         let is_size = |it: &(Option<Id>, i64)| it.0.is_some() && it.1.abs() == 1;
-        if !(1..=3).contains(&distance.terms.len()) || !distance.terms.iter().all(is_size) || self.bits(last) < self.bits(first).max(16) {
+        if !(1..=3).contains(&distance.terms.len())
+            || !distance.terms.iter().all(is_size)
+            || self.bits(last) < self.bits(first).max(16)
+        {
             return None;
         }
         let extra = distance.constant.wrapping_add((self.bits(last) / 8).into());
         let source = match (self.node(first), self.node(last)) {
-            (Node::Load { address: source, .. }, Node::Load { address, .. }) if self.difference(address, source)? == distance => Some(source),
+            (Node::Load { address: source, .. }, Node::Load { address, .. })
+                if self.difference(address, source)? == distance =>
+            {
+                Some(source)
+            }
             (Node::Const(0), Node::Const(0)) if extra == 0 => None,
             _ => return None,
         };
         // An even distance is that of an array's element.
-        if !(-1..=2).contains(&extra) || distance.terms.iter().any(|it| it.0.is_some_and(|id| self.possible(id) & 1 == 0)) {
+        if !(-1..=2).contains(&extra)
+            || distance.terms.iter().any(|it| it.0.is_some_and(|id| self.possible(id) & 1 == 0))
+        {
             return None;
         }
         let mut size = self.number(extra as u64, self.bits(target));
         for (term, sign) in distance.terms {
             size = self.binary(if sign > 0 { Add } else { Sub }, size, term?);
         }
-        Some(source.map_or(Effect::Fill { target, value: first, size }, |source| Effect::Copy { target, source, size }))
+        Some(source.map_or(Effect::Fill { target, value: first, size }, |source| Effect::Copy {
+            target,
+            source,
+            size,
+        }))
     }
 
     /// Whether an address is counted from a word boundary just past one of `targets`.
     fn is_aligned_middle(&self, address: Id, targets: &[Id]) -> bool {
         let is_boundary = |id: Id| {
             let unaligned = self.constant_operand(id, And).map(|it| it.0);
-            let is_past = |target: &Id| unaligned.and_then(|it| self.difference(it, *target)).is_some_and(|it| it.terms.is_empty() && (0..=16).contains(&it.constant));
+            let is_past = |target: &Id| {
+                unaligned
+                    .and_then(|it| self.difference(it, *target))
+                    .is_some_and(|it| it.terms.is_empty() && (0..=16).contains(&it.constant))
+            };
             unaligned.is_some() && targets.iter().any(is_past)
         };
         match self.node(address) {
@@ -81,10 +98,20 @@ impl Graph {
     }
 
     pub(super) fn join_moves(&mut self) {
-        let store = |graph: &Graph, at: usize| if let Effect::Store { address, value } = graph.effects[at].1 { Some((address, value)) } else { None };
+        let store = |graph: &Graph, at: usize| {
+            if let Effect::Store { address, value } = graph.effects[at].1 {
+                Some((address, value))
+            } else {
+                None
+            }
+        };
         let mut targets = Vec::new();
         for last in 0..self.effects.len() {
-            let Some(end) = store(self, last).filter(|it| matches!(self.node(it.1), Node::Load { .. } | Node::Const(0))) else { continue };
+            let Some(end) =
+                store(self, last).filter(|it| matches!(self.node(it.1), Node::Load { .. } | Node::Const(0)))
+            else {
+                continue;
+            };
             for first in (last.saturating_sub(FARTHEST)..last).rev() {
                 let Some(start) = store(self, first) else { continue };
                 if let Some(effect) = self.block_move(start, end) {
@@ -100,7 +127,9 @@ impl Graph {
         }
         targets.truncate(256);
         for at in (0..self.effects.len()).filter(|_| !targets.is_empty()) {
-            if let Effect::Store { address: target, .. } | Effect::Copy { target, .. } | Effect::Fill { target, .. } = self.effects[at].1
+            if let Effect::Store { address: target, .. }
+            | Effect::Copy { target, .. }
+            | Effect::Fill { target, .. } = self.effects[at].1
                 && self.is_aligned_middle(target, &targets)
             {
                 self.effects[at].1 = Effect::Nothing;

@@ -31,6 +31,18 @@ pub(super) fn resolve_all(graph: &mut Graph, image: &Image, body: &Body) {
 }
 
 impl Graph {
+    /// The value that is below a constant when a condition holds, or when it doesn't, and that constant.
+    pub fn bound(&self, condition: Id, holds: bool) -> Option<(Id, u64)> {
+        let Node::Binary(operation, left, right) = self.node(condition) else { return None };
+        let inclusive = match operation {
+            Operation::Less(Sign::Unsigned) => !holds,
+            Operation::LessOrEqual(Sign::Unsigned) => holds,
+            _ => return None,
+        };
+        let (index, limit) = if holds { (left, right) } else { (right, left) };
+        Some((index, self.constant(limit)?.checked_add(inclusive.into())?))
+    }
+
     /// Where a block jumps to, if it leaves the function or its target is computed.
     pub fn jump_target(&self, block: usize) -> Option<Id> {
         match self.blocks[block].ending {
@@ -77,21 +89,10 @@ impl Jump<'_> {
             if let (Exit::Branch { taken, .. }, Ending::Branch(condition)) =
                 (&self.body.blocks[from].exit, self.graph.blocks[from].ending)
             {
-                found.extend(self.bound(condition, *taken as usize == block));
+                found.extend(self.graph.bound(condition, *taken as usize == block));
             }
             self.bounds(from, if predecessors.len() == 1 { distance - 1 } else { distance / 4 }, found);
         }
-    }
-
-    fn bound(&self, condition: Id, holds: bool) -> Option<(Id, u64)> {
-        let Node::Binary(operation, left, right) = self.graph.node(condition) else { return None };
-        let inclusive = match operation {
-            Operation::Less(Sign::Unsigned) => !holds,
-            Operation::LessOrEqual(Sign::Unsigned) => holds,
-            _ => return None,
-        };
-        let (index, limit) = if holds { (left, right) } else { (right, left) };
-        Some((index, self.graph.constant(limit)?.checked_add(inclusive.into())?))
     }
 
     /// The value that the address of the table's entry is computed from.

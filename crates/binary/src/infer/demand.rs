@@ -44,7 +44,7 @@ impl Signatures<'_> {
                     need(load, if is_null { ALL } else { 0 });
                 }
                 Effect::Nothing => {}
- Effect::Store { address, value } => [address, value].into_iter().for_each(|it| need(it, ALL)),
+                Effect::Store { address, value } => [address, value].into_iter().for_each(|it| need(it, ALL)),
                 Effect::Copy { target, source: value, size } | Effect::Fill { target, value, size } => {
                     [target, value, size].into_iter().for_each(|it| need(it, ALL));
                 }

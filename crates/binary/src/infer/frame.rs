@@ -87,11 +87,17 @@ impl Frame {
         walls.sort_unstable();
         let wall_from =
             |at: i64| walls.get(walls.partition_point(|&it| it < at)).copied().unwrap_or(i64::MAX);
-        let mut objects = Vec::<Use>::new();
+        let (variadic, mut objects) = (signatures.all[function].variadic, Vec::<Use>::new());
         for used in uses {
             let set = cells.range(used.at..used.at + 8).any(|it| it.1.stores > 0);
             match objects.last_mut().filter(|it| used.at < wall_from(it.at + 1)) {
-                Some(object) if object.holds(&used, set) => object.absorb(&used),
+                // What a variadic function only stores the address of is its spilled arguments.
+                Some(object)
+                    if object.holds(&used, set)
+                        && (!variadic || used.footprint.used || used.at < object.covered()) =>
+                {
+                    object.absorb(&used)
+                }
                 _ if wall_from(used.at) == used.at && (used.at < 0 || !used.footprint.used) => {}
                 _ => objects.push(used),
             }
@@ -111,7 +117,7 @@ impl Frame {
             };
             extents.push(start..end(object, limit, &cells));
         }
-        let variadic = signatures.all[function].variadic;
+
         let spills = cells.iter().find(|it| variadic && it.1.spilled && !it.1.loaded).map(|it| *it.0);
         let mut layout = Layout { extents, below };
         let unbounded_from =

@@ -45,6 +45,8 @@ impl Use {
             || this.open && (next.at % 4 != 0 || next.at - self.at < SMALLEST_ARRAY)
             // A string that starts with a constant, and that the next part completes.
             || this.text && !this.fills && that.writes
+            // The rest of an initialiser.
+            || this.open && !that.reads && !that.fills && !that.open
             // A pointer to the end.
             || this.sized && next.at == self.covered() && !that.used
     }
@@ -83,7 +85,9 @@ pub(super) fn gather(mut uses: Vec<Use>) -> (Vec<Use>, Vec<(i64, i64)>) {
     let mut below = Vec::new();
     for used in uses.iter_mut().filter(|it| !it.plain && !it.downward) {
         let next = starts.get(starts.partition_point(|&it| it < used.at));
-        if let Some(&start) = next.filter(|&&it| it > used.at && it.abs_diff(used.at) <= used.stride.max(3).max(used.footprint.reach.min(8))) {
+        if let Some(&start) = next.filter(|&&it| {
+            it > used.at && it.abs_diff(used.at) <= used.stride.max(3).max(used.footprint.reach.min(8))
+        }) {
             below.push((std::mem::replace(&mut used.at, start), start));
         }
     }

@@ -24,6 +24,7 @@ pub(crate) struct Footprint {
     pub sized: bool,
     /// It is used at offsets that aren't constant.
     pub open: bool,
+    pub reads: bool,
     pub writes: bool,
     /// It is written in a way that could end a string.
     pub fills: bool,
@@ -40,18 +41,28 @@ impl Footprint {
         reach: 0,
         sized: false,
         open: false,
+        reads: false,
         writes: false,
         fills: false,
         text: false,
         vague: false,
         used: false,
     };
-    pub const STORED: Footprint = Footprint { open: true, writes: true, fills: true, ..Footprint::NOTHING };
+    pub const STORED: Footprint =
+        Footprint { open: true, reads: true, writes: true, fills: true, ..Footprint::NOTHING };
     const VAGUE: Footprint = Footprint { vague: true, used: true, ..Footprint::STORED };
 
     fn access(size: Option<u64>, writes: bool) -> Footprint {
         let (reach, open) = (size.filter(|&it| it < LARGEST_OBJECT).unwrap_or(1), size.is_none());
-        Footprint { reach, open, writes, fills: writes && open, used: true, ..Footprint::NOTHING }
+        Footprint {
+            reach,
+            open,
+            reads: !writes,
+            writes,
+            fills: writes && open,
+            used: true,
+            ..Footprint::NOTHING
+        }
     }
 
     /// The footprint of a pointer `offset` bytes below this one.
@@ -70,6 +81,7 @@ impl Footprint {
                 other.sized
             },
             open: self.open || other.open,
+            reads: self.reads || other.reads,
             writes: self.writes || other.writes,
             fills: self.fills || other.fills,
             text: self.text || other.text,
@@ -191,7 +203,7 @@ fn actions(signatures: &Signatures, function: usize) -> Vec<(Source, Action)> {
                 _ => {}
             },
             Effect::Nothing => {}
- Effect::Store { address, value } => {
+            Effect::Store { address, value } => {
                 note(address, Action::Access(Footprint::access(size(value), true)));
                 note(value, Action::Known(Footprint::STORED));
             }
@@ -270,13 +282,14 @@ fn in_library(behaviour: &Behaviour, index: usize, constant: &impl Fn(usize) -> 
         behaviour.copies.iter().filter(|it| is(it.to) || is(it.from)).map(|it| sized(it.extent(), is(it.to))),
     );
     all.extend(behaviour.reads.iter().filter(|it| is(it.from)).map(|it| sized(it.extent(), false)));
-    all.extend(
-        behaviour
-            .writes
-            .iter()
-            .filter(|it| is(it.to))
-            .map(|it| filled(sized(it.extent(), it.data != Written::Undefined))),
-    );
+    if let Some(writes) = behaviour.writes.filter(|it| is(it.to)) {
+        let footprint = sized(writes.extent(), true);
+        all.push(if writes.value.is_some() || writes.data == Written::Zeros {
+            footprint
+        } else {
+            filled(footprint)
+        });
+    }
     if let Some(writes) = behaviour.writes_text {
         let limit = writes.size.or(writes.count.filter(|_| !writes.append));
         all.extend(

@@ -16,7 +16,7 @@ impl Lowering<'_> {
             Effect::Read(id) => return self.read(id),
             Effect::Call(call) => return self.call(&self.graph.calls[call as usize]),
             Effect::Nothing => return,
- Effect::Store { address, value } => Op::Store {
+            Effect::Store { address, value } => Op::Store {
                 address: self.operand(address),
                 value: self.operand(value),
                 ty: Type::word(self.graph.bits(value)),
@@ -30,11 +30,7 @@ impl Lowering<'_> {
                 let (bits, constant) = (self.graph.bits(value), self.graph.constant(value));
                 let repeats =
                     |it: u64| it.to_le_bytes()[..usize::from(bits / 8)].iter().all(|&byte| byte == it as u8);
-                let value = if bits == 8 || constant.is_some_and(repeats) {
-                    self.operand(value)
-                } else {
-                    self.unknown(8)
-                };
+                let value = if constant.is_none_or(repeats) { self.operand(value) } else { self.unknown(8) };
                 Op::FillBytes { target: self.operand(target), value, size: self.operand(size) }
             }
         };

@@ -1,7 +1,7 @@
 //! Blocks, branches, and the copies that stand for phis.
 
 use rustc_hash::FxHashMap;
-use weakspot_ir::{Block, BlockId, Op, Operand, Terminator, Type};
+use weakspot_ir::{Block, BlockId, Comparison, Op, Operand, Terminator, Test, Type};
 
 use super::Lowering;
 use crate::catalog::Target;
@@ -89,7 +89,8 @@ impl<'a> Lowering<'a> {
                     Some(holds) => self.enter(from, if holds { taken } else { next }, phis),
                     None => {
                         // The test's operands come first, so that the edges can use what they compute.
-                        let simple = self.parts(condition).is_none().then(|| self.test(condition));
+                        let is_simple = self.parts(condition).is_none() && self.range(condition).is_none();
+                        let simple = is_simple.then(|| self.test(condition));
                         let (then, otherwise) = (self.edge(taken, phis), self.edge(next, phis));
                         let branch = |test| Terminator::Branch { test, then, otherwise, from_macro: false };
                         simple.map_or_else(
@@ -144,7 +145,29 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// `low <= x && x <= high` is compiled to one unsigned test of `x - low`. The flag says that it is inside.
+    fn range(&self, condition: Id) -> Option<(bool, Id, i64, i64)> {
+        let (inside, (shifted, count)) =
+            [true, false].into_iter().find_map(|it| Some((it, self.graph.bound(condition, it)?)))?;
+        let Node::Binary(Operation::Add, value, term) = self.graph.node(shifted) else { return None };
+        let low = self.graph.signed_constant(term)?.checked_neg().filter(|&it| it > 0)?;
+        let high = low
+            .checked_add(i64::try_from(count).ok()? - 1)
+            .filter(|&it| it < 1 << (self.graph.bits(value) - 1).min(62))?;
+        Some((inside, value, low, high))
+    }
+
     fn decide(&mut self, condition: Id, then: BlockId, otherwise: BlockId, depth: u8) -> Terminator {
+        if let Some((inside, value, low, high)) = self.range(condition) {
+            let (then, otherwise) = if inside { (then, otherwise) } else { (otherwise, then) };
+            let (ty, value) = (Type::unsigned(self.graph.bits(value)), self.operand(value));
+            let at_most = |left, right, then| {
+                let test = Test { comparison: Comparison::LessOrEqual, ty, left, right };
+                Terminator::Branch { test, then, otherwise, from_macro: false }
+            };
+            let second = self.aside(|_| at_most(value, Operand::Const(high), then));
+            return at_most(Operand::Const(low), value, second);
+        }
         let Some((both, left, right)) = self.parts(condition).filter(|_| depth > 0) else {
             return Terminator::Branch { test: self.test(condition), then, otherwise, from_macro: false };
         };

@@ -59,7 +59,7 @@ impl Lowering<'_> {
             Node::Binary(Operation::Shr(_) | Operation::Div(_) | Operation::Rem(_), ..)
             | Node::Load { .. } => self.graph.bits(id),
             Node::Binary(..) => self.demand.of(id).max(8),
- _ => self.demand.of(id).max(32).min(self.graph.bits(id)),
+            _ => self.demand.of(id).max(32).min(self.graph.bits(id)),
         }
     }
 

@@ -180,7 +180,9 @@ impl<'a> Walker<'a> {
         let calls = matches!(decoded.steps.last(), Some(Step::Call { .. }));
         let flow = match guide.is_other_function(next) {
             true if !calls => Flow::End(Exit::FallInto(next)),
-            other if other || guide.is_data(next) => Flow::End(if calls || decoded.padding { Exit::Stop } else { Exit::Invalid }),
+            other if other || guide.is_data(next) => {
+                Flow::End(if calls || decoded.padding { Exit::Stop } else { Exit::Invalid })
+            }
             _ => Flow::On,
         };
         (decoded.steps.len() as u16, flow)
@@ -229,7 +231,7 @@ impl<'a> Walker<'a> {
             let exit = loop {
                 let Some(decoded) = self.decode(position.0) else {
                     body.invalid += 1;
- break Exit::Invalid;
+                    break Exit::Invalid;
                 };
                 let (end, flow) = Self::flow(position, &decoded, guide);
                 let next = (position.0.wrapping_add(decoded.length.into()), 0);

@@ -260,7 +260,8 @@ impl Explored {
     /// What is wrong with it as a function. With `lenient`, nothing past a call counts: that may never return.
     pub(super) fn fault(&self, known: &Knowledge, lenient: bool) -> Option<Fault> {
         let (image, graph) = (known.image, &self.graph);
-        let exists = |it: u64| image.is_code(it) || image.import(it).is_some() || !image.code_is_exact || it == 0;
+        let exists =
+            |it: u64| image.is_code(it) || image.import(it).is_some() || !image.code_is_exact || it == 0;
         let (mut reached, mut work, mut fault) = (vec![false; self.body.blocks.len()], vec![0], None);
         while let Some(index) = work.pop() {
             if std::mem::replace(&mut reached[index], true) {
@@ -272,15 +273,22 @@ impl Explored {
                 _ => None,
             });
             let is_tail = matches!(block.ending, Ending::Return { tail, .. } if tail == call);
-            if call.and_then(|it| graph.constant(graph.calls[it as usize].target)).is_some_and(|it| !exists(it)) {
+            if call
+                .and_then(|it| graph.constant(graph.calls[it as usize].target))
+                .is_some_and(|it| !exists(it))
+            {
                 return Some(Fault::NotCode);
             } else if lenient && call.is_some() && !is_tail {
                 continue;
             }
             let balanced = match (block.ending, exit) {
                 (_, Exit::Invalid) => return Some(Fault::NotCode),
-                (_, Exit::FallInto(_)) if graph.calls.len() <= usize::from(is_tail) => return Some(Fault::NotCode),
-                (Ending::Return { tail: None, .. }, _) => block.depth.is_none_or(|it| it == self.popped(index, known)),
+                (_, Exit::FallInto(_)) if graph.calls.len() <= usize::from(is_tail) => {
+                    return Some(Fault::NotCode);
+                }
+                (Ending::Return { tail: None, .. }, _) => {
+                    block.depth.is_none_or(|it| it == self.popped(index, known))
+                }
                 _ => block.depth.is_none_or(|it| it <= 0),
             };
             fault = fault.or((!balanced).then_some(Fault::Fragment));

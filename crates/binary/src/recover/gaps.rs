@@ -99,12 +99,17 @@ fn scan_stretch(search: &Search, stretch: Range<u64>, hints: &[u64]) -> (Vec<Exp
             let other = cpu.mode.map(|_| at | mode ^ 1).filter(|_| expected && hint.is_none());
             let candidates = [hint.unwrap_or(at | mode)].into_iter().chain(other);
             let candidates = candidates.filter(|&it| cpu.is_aligned(it) && !search.refuted.contains(&at));
-            let mut judged = candidates.map(|it| explore(search.decoder, &search.known, it, None)).map(|it| (fault(search, &it, expected), it));
+            let mut judged = candidates
+                .map(|it| explore(search.decoder, &search.known, it, None))
+                .map(|it| (fault(search, &it, expected), it));
             let first = judged.next();
-            let second = if first.as_ref().is_some_and(|it| it.0 == Some(Fault::NotCode)) { judged.next().filter(|it| it.1.has_prologue() && it.0.is_none()) } else { None };
+            let second = if first.as_ref().is_some_and(|it| it.0 == Some(Fault::NotCode)) {
+                judged.next().filter(|it| it.1.has_prologue() && it.0.is_none())
+            } else {
+                None
+            };
             match second.or(first) {
                 Some((None, function)) => {
-                    
                     covered.retain(|it| it.end > at);
                     covered.extend(extent(&function));
                     (mode, failures) = (cpu.mode_of(function.body.start), 0);
@@ -141,7 +146,12 @@ fn fault(search: &Search, function: &Explored, expected: bool) -> Option<Fault> 
         return Some(Fault::NotCode);
     }
     // The rest of a function that was cut short may look sound, but jumps back into it.
-    let rejoins = |&(callee, _): &(u64, _)| !search.known.is_start(search.plain(callee)) && !search.may_start_at(callee);
-    let rejoins = function.callees.iter().any(rejoins) || function.claimed.iter().any(|&it| it < start && search.owner(it).is_some());
-    function.fault(&search.known, expected).or((rejoins && !function.has_prologue()).then_some(Fault::Fragment))
+    let rejoins = |&(callee, _): &(u64, _)| {
+        !search.known.is_start(search.plain(callee)) && !search.may_start_at(callee)
+    };
+    let rejoins = function.callees.iter().any(rejoins)
+        || function.claimed.iter().any(|&it| it < start && search.owner(it).is_some());
+    function
+        .fault(&search.known, expected)
+        .or((rejoins && !function.has_prologue()).then_some(Fault::Fragment))
 }

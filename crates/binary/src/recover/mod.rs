@@ -16,7 +16,7 @@ pub(crate) use gaps::pointers_to_code;
 
 use crate::decode::Decoder;
 use crate::graph::{Ending, Surroundings};
-use crate::image::Image;
+use crate::image::{Image, contains, merge};
 use crate::library;
 
 /// A function that is still changing after being explored this often is left as it is.
@@ -149,7 +149,7 @@ impl Search<'_> {
     /// The function whose instructions include `address`, if it is the last to start before it.
     fn owner(&self, address: u64) -> Option<&Explored> {
         let (_, function) = self.functions.range(..=address).next_back()?;
-        crate::image::contains(&function.code, address).then_some(function)
+        contains(&function.code, address).then_some(function)
     }
 
     fn may_start_at(&self, address: u64) -> bool {
@@ -221,7 +221,13 @@ impl Search<'_> {
     /// Drops the functions that only a wrong guess led to.
     fn sweep(&mut self) {
         let claimed = self.claimed();
-        self.refuted.extend(self.guessed.extract_if(.., |it| claimed.contains(it)));
+        let mut data: Vec<_> = self.functions.values().flat_map(|it| it.data.iter().cloned()).collect();
+        merge(&mut data);
+        let is_wrong = |it: &u64| {
+            claimed.contains(it)
+                || contains(&data, *it) && !self.functions.get(it).is_some_and(Explored::has_prologue)
+        };
+        self.refuted.extend(self.guessed.extract_if(.., is_wrong));
         let mut work: Vec<_> = self.certain.iter().chain(&self.guessed).map(|&it| self.plain(it)).collect();
         let mut reached = FxHashSet::default();
         while let Some(start) = work.pop() {
