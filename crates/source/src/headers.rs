@@ -110,8 +110,7 @@ impl Headers {
 
     fn view(&self, own: Option<HeaderId>, included: &Included) -> View<'_> {
         let mut visible = vec![false; self.included.len()];
-        // A header may lean on what was included before it.
-        let mut has_missing = included.has_missing || own.is_some();
+        let mut has_missing = included.has_missing;
         let mut queue = included.headers.clone();
         while let Some(id) = queue.pop() {
             if Some(id) != own && !mem::replace(&mut visible[id as usize], true) {
@@ -138,7 +137,8 @@ impl<'a> View<'a> {
     }
 
     fn elsewhere<'t, T>(&self, all: &'t [(HeaderId, T)]) -> impl Iterator<Item = &'t T> + Clone {
-        let all = if self.has_missing { all } else { &[] };
+        // A header may lean on what was included before it.
+        let all = if self.has_missing || self.own.is_some() { all } else { &[] };
         all.iter().filter(|(id, _)| Some(*id) != self.own).map(|(_, item)| item)
     }
 
@@ -164,6 +164,10 @@ impl<'a> View<'a> {
         let all = self.macros(name);
         // One in lower case would capture this file's variables and functions.
         (!all.is_empty() && is_capitals(&name)).then(|| agreed(self.elsewhere(all)))?
+    }
+
+    pub fn lacks_include(&self) -> bool {
+        self.has_missing
     }
 
     pub fn has_macro(&self, name: Name) -> bool {

@@ -62,3 +62,8 @@ pub fn never_returns(name: &str) -> bool {
 pub fn is_logger(name: &str) -> bool {
     mentions(name, &["log", "debug", "dbg", "print", "trace", "warn", "info", "dump", "unused"])
 }
+
+/// An option that builds usually turn on.
+pub fn is_feature(name: &str) -> bool {
+    ["HAVE_", "ENABLE_", "WITH_"].iter().any(|start| name.starts_with(start)) && !name.contains("_NO")
+}

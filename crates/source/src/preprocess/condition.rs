@@ -1,7 +1,8 @@
 //! The value of an `#if`.
 //!
 //! A macro that nothing defines is undefined, as for a compiler. But a build may set it, so where setting it
-//! only adds code, a scan takes it as set. Either way the rest of the file is read in the same configuration.
+//! only adds code, or where it names a feature and a header is missing, a scan takes it as set. Either way the
+//! rest of the file is read in the same configuration.
 
 use std::mem;
 
@@ -11,7 +12,7 @@ use super::directive::split_word;
 use super::{Macros, Preprocessor, Purpose};
 use crate::arithmetic;
 use crate::lexer::Kind;
-use crate::naming::is_capitals;
+use crate::naming::{is_capitals, is_feature};
 use crate::parse::parse_condition;
 use crate::syntax::{Expr, ExprKind, Operator, UnaryOp};
 use crate::token::{Span, Token, scan_span};
@@ -26,13 +27,19 @@ impl Preprocessor<'_> {
             not.into_iter().chain([self.defined(name)]).collect()
         };
         let is_open = |name: &Name| !self.assumed.contains_key(name) && self.build_may_set(*name);
-        let open: Vec<Name> = tokens.iter().filter_map(Token::word).filter(is_open).collect();
+        let mut open: Vec<Name> = tokens.iter().filter_map(Token::word).filter(is_open).collect();
         let Some(condition) = parse_condition(self.source, tokens) else { return false };
-        let holds = self.evaluate(&condition, false) != 0;
         if open.is_empty() || !self.can_look_ahead() {
-            return holds;
+            return self.evaluate(&condition, false) != 0;
         }
         let branch = self.examine_branch();
+        let gives_default = branch.has_define
+            && !branch.has_code
+            && (test == "ifndef" || rest.of(self.source).contains("!defined"));
+        if self.view.lacks_include() && !gives_default {
+            self.assumed.extend(open.extract_if(.., |name| is_feature(name)).map(|name| (name, true)));
+        }
+        let holds = self.evaluate(&condition, false) != 0;
         let set = !holds
             && self.purpose == Purpose::Scan
             && (branch.has_code || branch.has_include)

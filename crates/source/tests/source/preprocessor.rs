@@ -93,3 +93,13 @@ fn an_unchosen_function_does_not_see_sizes_that_its_option_chose() {
 #ifdef BIG\nvoid f(void) { a[63] = N; }\n#endif\n#ifdef _WIN32\nvoid g(void) { a[63] = N; }\n#endif";
     c(text, &["fn f", "@a in another configuration + 63", "load.w0 @N", "fn g", "@a + 63", ", 8"]);
 }
+
+#[test]
+fn features_are_on_when_a_header_is_missing() {
+    let choice = "#if HAVE_TLS\n#define R 1\n#else\n#define R 2\n#endif";
+    assert_eq!(constant(choice, "R"), Some(2));
+    assert_eq!(constant(&format!("#include \"config.h\"\n{choice}"), "R"), Some(1));
+    let with_default =
+        format!("#include \"config.h\"\n#ifndef HAVE_TLS\n#define HAVE_TLS 0\n#endif\n{choice}");
+    assert_eq!(constant(&with_default, "R"), Some(2));
+}
