@@ -1,5 +1,6 @@
 //! The macros and declarations of a tree's headers, and the part of them that one file sees.
 
+use std::cell::Cell;
 use std::mem;
 use std::sync::Arc;
 
@@ -26,7 +27,10 @@ const MACRO_ROUNDS: usize = 2;
 #[derive(Default)]
 pub struct Headers {
     paths: HeaderPaths,
+    /// What each header includes in any branch.
     included: Vec<Included>,
+    /// What it includes in its chosen branches.
+    chosen: Vec<Vec<HeaderId>>,
     macros: UstrMap<Vec<(HeaderId, Arc<Macro>)>>,
     taken_as_undefined: UstrSet,
     entries: UstrMap<Vec<(HeaderId, Entry)>>,
@@ -54,7 +58,8 @@ impl Headers {
                 (header, paths.resolve(path, includes(text, &tokens)))
             })
             .unzip();
-        let mut this = Headers { paths, included, ..Headers::default() };
+        let chosen = included.iter().map(|it: &Included| it.ids().collect()).collect();
+        let mut this = Headers { paths, included, chosen, ..Headers::default() };
         let mut found: Vec<Preprocessed> = headers.iter().map(|_| Preprocessed::default()).collect();
         for round in 0..MACRO_ROUNDS {
             found.par_iter_mut().zip(&headers).enumerate().for_each(|(id, (found, header))| {
@@ -68,6 +73,7 @@ impl Headers {
             });
             this.set_macros(&found);
         }
+        this.chosen = found.iter_mut().map(|it| mem::take(&mut it.included)).collect();
         this.taken_as_undefined = found.into_iter().flat_map(|it| it.taken_as_undefined).collect();
         let parsed: Vec<_> = headers
             .par_iter()
@@ -101,25 +107,32 @@ impl Headers {
     }
 
     fn view_of_header(&self, id: usize) -> View<'_> {
-        self.view(Some(id as HeaderId), &self.included[id])
+        self.view(Some(id as HeaderId), self.included[id].clone())
     }
 
     pub(crate) fn view_of_file(&self, path: &str, text: &str, tokens: &[Token]) -> View<'_> {
-        self.view(self.paths.id(path), &self.paths.resolve(path, includes(text, tokens)))
+        self.view(self.paths.id(path), self.paths.resolve(path, includes(text, tokens)))
     }
 
-    fn view(&self, own: Option<HeaderId>, included: &Included) -> View<'_> {
-        let mut visible = vec![false; self.included.len()];
+    fn view(&self, own: Option<HeaderId>, included: Included) -> View<'_> {
+        let sight = vec![Cell::new(Sight::None); self.included.len()];
         let mut has_missing = included.has_missing;
-        let mut queue = included.headers.clone();
+        let mut queue: Vec<_> = included.ids().collect();
         while let Some(id) = queue.pop() {
-            if Some(id) != own && !mem::replace(&mut visible[id as usize], true) {
-                queue.extend(&self.included[id as usize].headers);
+            if Some(id) != own && sight[id as usize].replace(Sight::InSomeBranch) == Sight::None {
+                queue.extend(self.included[id as usize].ids());
                 has_missing |= self.included[id as usize].has_missing;
             }
         }
-        View { headers: self, own, visible, has_missing }
+        View { headers: self, own, included, sight, has_missing }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sight {
+    None,
+    InSomeBranch,
+    Included,
 }
 
 /// A name is sought in the headers that the file includes, then among the built-in ones. If an include is
@@ -127,19 +140,35 @@ impl Headers {
 pub struct View<'a> {
     headers: &'a Headers,
     own: Option<HeaderId>,
-    visible: Vec<bool>,
+    included: Included,
+    /// For each header of the tree.
+    sight: Vec<Cell<Sight>>,
     has_missing: bool,
 }
 
 impl<'a> View<'a> {
     fn included<'t, T>(&self, all: &'t [(HeaderId, T)]) -> impl Iterator<Item = &'t T> + Clone {
-        all.iter().filter(|(id, _)| self.visible[*id as usize]).map(|(_, item)| item)
+        all.iter().filter(|(id, _)| self.sight[*id as usize].get() == Sight::Included).map(|(_, item)| item)
     }
 
     fn elsewhere<'t, T>(&self, all: &'t [(HeaderId, T)]) -> impl Iterator<Item = &'t T> + Clone {
         // A header may lean on what was included before it.
-        let all = if self.has_missing || self.own.is_some() { all } else { &[] };
-        all.iter().filter(|(id, _)| Some(*id) != self.own).map(|(_, item)| item)
+        let is_open = self.has_missing || self.own.is_some();
+        let is_candidate =
+            move |id| Some(id) != self.own && (is_open || self.sight[id as usize].get() != Sight::None);
+        all.iter().filter(move |(id, _)| is_candidate(*id)).map(|(_, item)| item)
+    }
+
+    /// Brings into view what the `#include` at this offset does.
+    pub fn include(&self, offset: u32) -> Option<HeaderId> {
+        let header = self.included.at(offset)?;
+        let mut queue = vec![header];
+        while let Some(id) = queue.pop() {
+            if Some(id) != self.own && self.sight[id as usize].replace(Sight::Included) != Sight::Included {
+                queue.extend(&self.headers.chosen[id as usize]);
+            }
+        }
+        Some(header)
     }
 
     fn macros(&self, name: Name) -> &'a [(HeaderId, Arc<Macro>)] {

@@ -11,9 +11,20 @@ pub type HeaderId = u32;
 /// The headers that a file includes directly.
 #[derive(Clone, Default)]
 pub struct Included {
-    pub headers: Vec<HeaderId>,
+    /// Each with the offset of its directive, in order.
+    pub headers: Vec<(u32, HeaderId)>,
     /// It also includes something that is neither in the tree nor built in.
     pub has_missing: bool,
+}
+
+impl Included {
+    pub fn ids(&self) -> impl Iterator<Item = HeaderId> {
+        self.headers.iter().map(|&(_, id)| id)
+    }
+
+    pub fn at(&self, offset: u32) -> Option<HeaderId> {
+        self.headers.binary_search_by_key(&offset, |&(at, _)| at).ok().map(|index| self.headers[index].1)
+    }
 }
 
 #[derive(Default)]
@@ -61,7 +72,7 @@ impl HeaderPaths {
             let exact = || self.in_folders(&from, include);
             let guessed = || if is_standard { None } else { self.nearest(&from, include.path) };
             match if self.ids.is_empty() { None } else { exact().or_else(guessed) } {
-                Some(id) => included.headers.push(id),
+                Some(id) => included.headers.push((include.offset, id)),
                 None => included.has_missing |= !is_standard,
             }
         }

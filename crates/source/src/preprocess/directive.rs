@@ -48,32 +48,17 @@ pub struct Branch {
 pub struct Include<'a> {
     pub path: &'a str,
     pub angled: bool,
+    pub offset: u32,
 }
 
-/// Every `#include` outside `#if 0` and branches for Windows. The path is empty when a macro gives it.
+/// Every `#include`, whatever branch it is in. The path is empty when a macro gives it.
 pub fn includes<'a>(source: &'a str, tokens: &[Token]) -> impl Iterator<Item = Include<'a>> {
-    // How many groups are open, counting from the one whose branch is dead.
-    let mut dead = 0usize;
     tokens.iter().filter(|token| token.kind == Kind::Directive).filter_map(move |token| {
         let (name, rest) = parts(source, token.span);
-        let rest = rest.of(source).trim_start();
-        match name {
-            "if" | "ifdef" | "ifndef" => {
-                dead += usize::from(dead > 0 || (name != "ifndef" && is_never_set(rest)))
-            }
-            "elif" | "else" if dead == 1 => dead = 0,
-            "endif" => dead = dead.saturating_sub(1),
-            _ => {}
-        }
-        let path = || rest.strip_prefix(['"', '<']).and_then(|it| it.split(['"', '>']).next()).unwrap_or("");
-        (dead == 0 && matches!(name, "include" | "import"))
-            .then(|| Include { path: path(), angled: rest.starts_with('<') })
+        let rest = (name == "include").then(|| rest.of(source).trim_start())?;
+        let path = rest.strip_prefix(['"', '<']).and_then(|it| it.split(['"', '>']).next()).unwrap_or("");
+        Some(Include { path, angled: rest.starts_with('<'), offset: token.span.start })
     })
-}
-
-fn is_never_set(condition: &str) -> bool {
-    let subject = split_word(condition.trim_start_matches("defined").trim_start_matches([' ', '('])).0;
-    matches!(subject, "0" | "_WIN32" | "WIN32" | "_MSC_VER") && !condition.contains("||")
 }
 
 /// The word that the text starts with, after any blanks and comments, and the rest.
@@ -138,9 +123,12 @@ impl Preprocessor<'_> {
                 self.leave_branch(span);
                 self.groups.pop();
             }
-            // What it adds to a list or a struct is out of sight.
-            "include" if self.depth > 0 && self.purpose != Purpose::Macros => {
-                self.mark(Kind::Directive, span)
+            "include" => {
+                self.result.included.extend(self.view.include(span.start));
+                // What it adds to a list or a struct is out of sight.
+                if self.depth > 0 && self.purpose != Purpose::Macros {
+                    self.mark(Kind::Directive, span);
+                }
             }
             "pragma" if name == "pack" => self.pack(rest),
             "pragma" if name == "asm" => self.skip_assembly(),

@@ -15,6 +15,7 @@ use ustr::{UstrMap, UstrSet};
 use weakspot_ir::Name;
 
 use crate::headers::View;
+use crate::includes::HeaderId;
 use crate::keyword::Keyword;
 use crate::lexer::Kind;
 use crate::token::{Span, Token};
@@ -40,6 +41,8 @@ pub enum Purpose {
 pub struct Preprocessed {
     pub tokens: Vec<Token>,
     pub macros: Macros,
+    /// The headers that the chosen branches include.
+    pub included: Vec<HeaderId>,
     /// Undefined macros whose absence chose a definition.
     pub taken_as_undefined: UstrSet,
 }

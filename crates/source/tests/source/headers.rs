@@ -67,7 +67,13 @@ fn a_stranger_s_macro_gives_way_to_a_declaration() {
 }
 
 #[test]
-fn headers_for_windows_are_not_seen() {
+fn only_the_chosen_branch_s_header_is_seen() {
+    let boards = [
+        ("app/board.h", "#ifdef REV_B\n#include \"b.h\"\n#else\n#include \"a.h\"\n#endif"),
+        ("app/a.h", "#define N 1"),
+        ("app/b.h", "#define N 2"),
+    ];
+    assert_eq!(value(&boards, "#include \"board.h\"", "N"), Some(1));
     let headers = [("app/windows.h", "#define N 1"), ("app/posix.h", "#define N 2")];
     let includes = "#if defined(_WIN32)\n#include \"windows.h\"\n#else\n#include \"posix.h\"\n#endif";
     assert_eq!(value(&headers, includes, "N"), Some(2));
