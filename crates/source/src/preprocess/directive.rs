@@ -27,6 +27,8 @@ pub struct Group {
     option: Name,
     /// That option had shaped declarations before this group.
     was_shaping: bool,
+    /// The length of `defined` at its start.
+    defined_from: usize,
 }
 
 /// What a branch holds.
@@ -93,6 +95,9 @@ impl Preprocessor<'_> {
                 {
                     self.chosen_by.entry(group.option).or_default().push(name.into());
                 }
+                if !self.result.macros.contains_key(&name.into()) {
+                    self.defined.push(name.into());
+                }
                 self.set_macro(name.into(), Some(Arc::new(Macro::new(definition, is_default))));
             }
             "undef" => self.set_macro(name.into(), None),
@@ -112,6 +117,7 @@ impl Preprocessor<'_> {
                     guard,
                     option,
                     was_shaping,
+                    defined_from: self.defined.len(),
                 });
                 self.enter_branch(directive, rest);
             }
@@ -164,11 +170,15 @@ impl Preprocessor<'_> {
         }
     }
 
-    /// What the same option chose before is wrong for this branch, so it is forgotten until the branch ends.
+    /// What the chosen branch defined, and the numbers that the same option chose before, are wrong for this
+    /// branch. They are forgotten until it ends.
     fn start_unchosen(&mut self, group: usize, span: Span) {
         /// Keeps the cost linear.
-        const MAX_FORGOTTEN: usize = 256;
-        let Group { option, was_shaping, .. } = self.groups[group];
+        const MAX_FORGOTTEN: usize = 512;
+        let Group { option, was_shaping, defined_from, .. } = self.groups[group];
+        for index in (defined_from..self.defined.len()).take(MAX_FORGOTTEN) {
+            self.set_macro(self.defined[index], None);
+        }
         let text = was_shaping.then_some(option);
         let chosen = text.and_then(|option| self.chosen_by.get(&option));
         for name in chosen.into_iter().flatten().take(MAX_FORGOTTEN).copied().collect::<Vec<_>>() {

@@ -63,6 +63,8 @@ pub struct Preprocessor<'a> {
     replaced: Vec<(Name, Option<Option<Arc<Macro>>>)>,
     /// The options that have shaped declarations, each with the macros that it chose.
     chosen_by: UstrMap<Vec<Name>>,
+    /// The file's macros, in the order of their first definitions.
+    defined: Vec<Name>,
     packs: Vec<Option<Name>>,
     /// How many braces are open, other than those of namespaces and `extern "C"`.
     depth: usize,
@@ -97,6 +99,7 @@ impl<'a> Preprocessor<'a> {
             groups: Vec::new(),
             replaced: Vec::new(),
             chosen_by: UstrMap::default(),
+            defined: Vec::new(),
             packs: vec![None],
             depth: 0,
             expansion: expand::State::default(),

@@ -103,3 +103,11 @@ fn features_are_on_when_a_header_is_missing() {
         format!("#include \"config.h\"\n#ifndef HAVE_TLS\n#define HAVE_TLS 0\n#endif\n{choice}");
     assert_eq!(constant(&with_default, "R"), Some(2));
 }
+
+#[test]
+fn the_chosen_branch_s_macros_stay_out_of_the_others() {
+    c(
+        "#ifndef SMALL\n#define width g.width\n#else\nint f(void) { int width = 3; return width; }\n#endif",
+        &["return width"],
+    );
+}
