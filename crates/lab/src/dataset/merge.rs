@@ -38,6 +38,7 @@ pub fn merge(data: &Data, excluded: &Fingerprints, distinct: bool, output: &Path
     let mut writer = Writer::create(output)?;
     let mut excluded_pairs = FxHashSet::default();
     if !excluded.0.is_empty() {
+        data.require_files()?;
         data.batches(|rows| {
             let paired = rows
                 .into_par_iter()

@@ -15,7 +15,7 @@ use std::{
     thread,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 pub use columns::{Columns, cwe_name};
 pub use merge::{Fingerprints, Merged, merge};
 use rayon::prelude::*;
@@ -60,6 +60,14 @@ impl Data {
     /// The file names, for messages and tables.
     pub fn name(&self) -> String {
         self.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" + ")
+    }
+
+    /// Refuses a pipe, before work that reads the data more than once.
+    pub(crate) fn require_files(&self) -> Result<()> {
+        for path in self.paths.iter().filter(|path| path.exists() && !path.is_dir()) {
+            ensure!(path.is_file(), "{} must be read more than once, so it can't be a pipe", path.display());
+        }
+        Ok(())
     }
 
     /// Gives `visit` every row, in order, a batch at a time. An empty data set is an error.

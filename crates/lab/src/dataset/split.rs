@@ -108,6 +108,7 @@ pub(crate) fn assign(groups: &[u32], labels: &[bool], shares: &[f64], seed: u64)
 
 /// Writes each row to one of `parts`, and fills in their counts.
 pub fn split(data: &Data, grouping: Grouping, seed: u64, parts: &mut [Part]) -> Result<()> {
+    data.require_files()?;
     let mut writers = parts.iter().map(|part| Writer::create(&part.path)).collect::<Result<Vec<_>>>()?;
     let (mut links, mut labels, mut nameless) = (Links::default(), Vec::new(), 0);
     data.batches(|rows| {

@@ -107,7 +107,7 @@ impl Search {
             Requirement::Share(share) => share * first.reached(),
         };
         let mut best = first.clone().judged(required, &first);
-        if !best.holds {
+        if !best.holds || first.rows == 0 {
             bail!(
                 "{} {required:.3} is out of reach: the best reached is {:.3}, with {} of the rows",
                 self.metric,

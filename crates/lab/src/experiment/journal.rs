@@ -44,6 +44,7 @@ impl<'a> Journal<'a> {
             }
         };
         ensure!(contents.weakspot_journal <= VERSION, "{} was written by a later release", path.display());
+        data.iter().try_for_each(|data| data.require_files())?;
         let mut files = Vec::new();
         for path in data.iter().flat_map(|data| &data.paths) {
             let about = fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;

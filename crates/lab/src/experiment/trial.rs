@@ -10,7 +10,7 @@ use super::usage::{Time, Usage, timed};
 use crate::{
     dataset::Data,
     evaluation::evaluate,
-    training::{Recipe, train},
+    training::{Recipe, TooFewRows, train},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub struct Outcome {
     /// For each test, the figures and the time taken to read and score it. With a classifier for each CWE, the
     /// figures are their average.
     pub tests: Vec<(Metrics, Time)>,
+    /// Why the sample was too small to give a model. Its figures are then zero.
+    pub too_small: Option<String>,
 }
 
 /// Runs a trial. A process never gives its peak back, so a true figure for memory needs a fresh one each time.
@@ -55,7 +57,15 @@ impl Trial {
     /// Runs it in this process.
     pub fn run(&self) -> Result<Outcome> {
         let (model, training) = timed(|| train(&self.train, self.valid.as_ref(), &self.recipe, &|_| ()));
-        let (model, peak_memory) = (model?, Usage::now().peak_memory);
+        let peak_memory = Usage::now().peak_memory;
+        let model = match model {
+            Err(error) if error.is::<TooFewRows>() && self.recipe.ratio < 1.0 && self.output.is_none() => {
+                let (tests, too_small) =
+                    (vec![Default::default(); self.tests.len()], Some(error.to_string()));
+                return Ok(Outcome { training, peak_memory, tests, too_small, ..Outcome::default() });
+            }
+            model => model?,
+        };
         let bytes = model.to_bytes();
         if let Some(path) = &self.output {
             weakspot_files::write(path, &bytes)?;
@@ -69,6 +79,13 @@ impl Trial {
             Ok((per_cwe.unwrap_or(evaluation.metrics), time))
         };
         let tests = self.tests.iter().map(test).collect::<Result<_>>()?;
-        Ok(Outcome { rows: model.header.data.rows, training, peak_memory, model_bytes: bytes.len(), tests })
+        Ok(Outcome {
+            rows: model.header.data.rows,
+            training,
+            peak_memory,
+            model_bytes: bytes.len(),
+            tests,
+            too_small: None,
+        })
     }
 }

@@ -37,14 +37,20 @@ impl Usage {
         };
         let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
         let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
-        Self {
-            cpu: seconds(usage.ru_utime) + seconds(usage.ru_stime),
-            peak_memory: usage.ru_maxrss as u64 * unit,
-        }
+        let peak_memory = own_peak().unwrap_or(usage.ru_maxrss as u64 * unit);
+        Self { cpu: seconds(usage.ru_utime) + seconds(usage.ru_stime), peak_memory }
     }
 
     #[cfg(not(unix))]
     pub fn now() -> Self {
         Self::default()
     }
+}
+
+/// Linux starts a process's `ru_maxrss` at its parent's peak; this figure is the process's own.
+#[cfg(unix)]
+fn own_peak() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
+    Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
 }

@@ -21,6 +21,11 @@ const LEAST_ROWS: usize = 5;
 const MOST_FOUND: usize = 7;
 const MOST_NAMED: usize = 12;
 
+/// The training rows lack something that a larger sample may have.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TooFewRows(String);
+
 pub struct Fitter<'a> {
     pub recipe: &'a Recipe,
     pub checked: &'a Checked,
@@ -44,7 +49,9 @@ fn roles(recipe: &Recipe, labels: &Labels) -> Result<Vec<Role>> {
             }
             ensure!(
                 roles.len() > 1,
-                "no CWE has {LEAST_ROWS} flawed training rows; name the column with --cwe-column"
+                TooFewRows(format!(
+                    "no CWE has {LEAST_ROWS} flawed training rows; is the CWE column recognised?"
+                ))
             );
         }
         Some(cwes) => roles.extend(cwes.iter().cloned().map(Role::Finds)),
@@ -52,7 +59,7 @@ fn roles(recipe: &Recipe, labels: &Labels) -> Result<Vec<Role>> {
     if recipe.name_cwes {
         ensure!(
             common().count() > 1,
-            "naming CWEs needs two that have {LEAST_ROWS} flawed training rows each"
+            TooFewRows(format!("naming CWEs needs two that have {LEAST_ROWS} flawed training rows each"))
         );
         roles.extend(common().take(MOST_NAMED).map(Role::Names));
     }
@@ -82,8 +89,14 @@ impl Fitter<'_> {
             Role::Finds(cwe) | Role::Names(cwe) => cwe,
         };
         let answers = self.train.labels.answers(role, roles);
-        ensure!(answers.labels.contains(&true), "cannot learn to find {name}: no training row has it");
-        ensure!(answers.labels.contains(&false), "cannot learn to find {name}: every training row has it");
+        ensure!(
+            answers.labels.contains(&true),
+            TooFewRows(format!("cannot learn to find {name}: no training row has it"))
+        );
+        ensure!(
+            answers.labels.contains(&false),
+            TooFewRows(format!("cannot learn to find {name}: every training row has it"))
+        );
         let inputs = inputs_of(self.train, &answers);
         let valid = self.valid.map(|valid| (valid, valid.labels.answers(role, roles)));
         let valid = valid.filter(|(_, answers)| answers.has_both_classes());

@@ -8,6 +8,7 @@ mod selection;
 use anyhow::{Context, Result};
 use corpus::Corpus;
 use heads::Fitter;
+pub(crate) use heads::TooFewRows;
 pub use recipe::{Checked, Imbalance, Recipe, Sampling};
 use selection::{Pool, Selection};
 use weakspot_learn::Shape;

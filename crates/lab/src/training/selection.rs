@@ -60,6 +60,7 @@ pub struct Pool {
 impl Pool {
     /// Reads the data once. With `hold_out`, also returns validation rows, unrelated to any in the pool.
     pub fn survey(data: &Data, hold_out: bool, recipe: &Recipe) -> Result<(Self, Option<Selection>)> {
+        data.require_files()?;
         let (mut candidates, mut links) = (Vec::new(), Links::default());
         data.batches(|rows| {
             for row in &rows {

@@ -26,6 +26,7 @@ fn outcome(trial: &Trial, score: f64) -> Outcome {
         training,
         peak_memory: 10_000_000 + 1000 * rows as u64,
         model_bytes: 0,
+        too_small: None,
         tests: vec![(metrics, training)],
     }
 }
@@ -130,6 +131,16 @@ fn an_interrupted_search_resumes_unless_its_data_has_changed() {
     write(&data.paths[0], &functions(2, 1));
     run(99).unwrap();
     assert_eq!(runs.get(), 8);
+}
+
+#[test]
+fn a_sample_too_small_for_a_cwe_is_a_failed_step_and_not_an_error() {
+    let folder = tempdir().unwrap();
+    let data = write(&folder.path().join("a.jsonl"), &functions(100, 1));
+    let recipe = Recipe { ratio: 0.05, per_cwe: Some(Vec::new()), ..Recipe::new("logistic") };
+    let outcome =
+        Trial { train: data.clone(), valid: None, tests: vec![data], recipe, output: None }.run().unwrap();
+    assert!(outcome.too_small.is_some() && outcome.tests[0].0.pr_auc == 0.0);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod charts;
 mod sets;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use charts::charts;
 use serde::Serialize;
 use sets::Sets;
@@ -84,8 +84,13 @@ impl Comparison {
             let key = format!("compare {} {set} {cwe:?} {left_out}", self.train.len());
             let outcomes = (0..self.seeds).map(|seed| journal.outcome(&key, &setting.trial(&sets, seed)));
             let outcomes = outcomes.collect::<Result<Vec<_>>>()?;
+            if let Some(cause) = outcomes.iter().find_map(|outcome| outcome.too_small.as_ref()) {
+                progress(&format!("no line for this sample: {cause}"));
+                continue;
+            }
             lines.extend((0..sets.tests.len()).map(|test| self.line(setting, test, &outcomes)));
         }
+        ensure!(!lines.is_empty(), "every sample was too small to train on");
         Ok(lines)
     }
 
