@@ -36,8 +36,8 @@ impl Machine<'_> {
         self.spell(site, base, DEEPEST).map_or_else(|| otherwise.to_owned(), |it| format!("`{}`", it.text))
     }
 
-    /// What holds when the branch at `site` goes to block `to`.
-    pub fn spell_decision(&self, site: Site, to: u32) -> Option<String> {
+    /// What holds when the branch at `site` goes to block `to`: the left side, the sign and the right side.
+    pub fn spell_decision(&self, site: Site, to: u32) -> Option<(String, &'static str, String)> {
         let block = &self.program.routine(site.routine).function.blocks[site.block as usize];
         let (Terminator::Branch { test, then, .. }, true) = (&block.terminator, to != u32::MAX) else {
             return None;
@@ -53,7 +53,7 @@ impl Machine<'_> {
         };
         let (left, right) = if swapped { (test.right, test.left) } else { (test.left, test.right) };
         let (left, right) = (self.spell(site, left, DEEPEST)?, self.spell(site, right, DEEPEST)?);
-        Some(format!("`{} {sign} {}`", left.text, right.text))
+        Some((left.text, sign, right.text))
     }
 
     /// The instruction of the same block that set a temporary.

@@ -14,24 +14,50 @@ enum Use {
     Dereferenced,
 }
 
-/// The functions whose result is a pointer that nearly every caller tests for null before using it.
-pub(crate) fn usually_checked(units: &[Unit]) -> FxHashSet<Name> {
-    let uses: Vec<_> = units.par_iter().flat_map_iter(first_uses).collect();
-    let mut counts: FxHashMap<Name, [u32; 2]> = FxHashMap::default();
-    for (callee, first_use) in uses {
-        counts.entry(callee).or_default()[first_use as usize] += 1;
-    }
-    let habitual =
-        |&[tested, bare]: &[u32; 2]| bare > 0 && tested >= FEWEST_CHECKS.max(CHECKS_PER_OMISSION * bare);
-    counts.into_iter().filter(|entry| habitual(&entry.1)).map(|entry| entry.0).collect()
+#[derive(Default)]
+pub(crate) struct Habits {
+    /// The functions whose result is a pointer that nearly every caller tests for null before using it.
+    usually_checked: FxHashSet<Name>,
+    /// Each of those with the callers that test it somewhere: they know when it can't be null.
+    aware: FxHashSet<(Name, Name)>,
 }
 
-fn first_uses(unit: &Unit) -> impl Iterator<Item = (Name, Use)> {
-    unit.functions.iter().flat_map(|function| &function.blocks).flat_map(move |block| {
+impl Habits {
+    pub fn of(units: &[Unit]) -> Habits {
+        let uses: Vec<_> = units.par_iter().flat_map_iter(first_uses).collect();
+        let mut counts: FxHashMap<Name, [u32; 2]> = FxHashMap::default();
+        for &(callee, _, first_use) in &uses {
+            counts.entry(callee).or_default()[first_use as usize] += 1;
+        }
+        let habitual =
+            |&[tested, bare]: &[u32; 2]| bare > 0 && tested >= FEWEST_CHECKS.max(CHECKS_PER_OMISSION * bare);
+        let usually_checked: FxHashSet<_> =
+            counts.into_iter().filter(|it| habitual(&it.1)).map(|it| it.0).collect();
+        let tests = uses
+            .into_iter()
+            .filter(|it| matches!(it.2, Use::TestedForNull) && usually_checked.contains(&it.0));
+        Habits { aware: tests.map(|(callee, caller, _)| (callee, caller)).collect(), usually_checked }
+    }
+
+    /// Whether the caller is the odd one out in never testing the callee's result.
+    pub fn should_check(&self, caller: Name, callee: Name) -> bool {
+        self.usually_checked.contains(&callee) && !self.aware.contains(&(callee, caller))
+    }
+}
+
+/// The callee, the caller and the use of each result.
+fn first_uses(unit: &Unit) -> impl Iterator<Item = (Name, Name, Use)> {
+    let blocks =
+        unit.functions.iter().flat_map(|function| function.blocks.iter().map(|block| (function.name, block)));
+    blocks.flat_map(move |(caller, block)| {
         block.instructions.iter().enumerate().filter_map(move |(index, instruction)| {
             let Op::Call(call) = &instruction.op else { return None };
             let Operand::Symbol(callee) = call.callee else { return None };
-            Some((unit.symbols[callee.0 as usize].name, first_use(block, index + 1, Operand::Var(call.to?))?))
+            Some((
+                unit.symbols[callee.0 as usize].name,
+                caller,
+                first_use(block, index + 1, Operand::Var(call.to?))?,
+            ))
         })
     })
 }

@@ -3,6 +3,7 @@
 //! Functions are analysed callees first. Each is run symbolically by the `machine`, which shows what happens
 //! to the `rules`.
 
+mod conventions;
 mod describe;
 mod habits;
 mod layout;
@@ -17,6 +18,7 @@ mod tally;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use weakspot_ir::{Finding, Location, Unit};
 use weakspot_values::Library;
 
@@ -48,6 +50,7 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
     let program = Program::link(&mut units, library);
     let mut summaries = vec![Summary::UNKNOWN; program.routines.len()];
     let (mut reports, mut failures) = (Reports::default(), Vec::new());
+    let (mut assumed, mut given_buffers) = (Vec::new(), FxHashSet::default());
     let mut tallies = vec![Tally::default(); program.routines.len()];
     for mut level in program.levels() {
         // The largest first, so that no thread is left alone with one at the end.
@@ -60,6 +63,8 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
         for (id, outcome) in level.into_iter().zip(outcomes) {
             summaries[id.0 as usize] = outcome.summary;
             tallies[id.0 as usize] = outcome.tally;
+            given_buffers.extend(outcome.given_buffers);
+            assumed.push((id, outcome.assumed));
             reports.absorb(outcome.reports);
             let routine = program.routine(id);
             let location = Location {
@@ -70,16 +75,22 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
             failures.extend(outcome.failure.map(|message| Failure { location, message }));
         }
     }
+    // What a real caller passes counts for more than what was assumed.
+    assumed.into_iter().filter(|it| !given_buffers.contains(&it.0)).for_each(|it| reports.absorb(it.1));
     let mut tallies = tallies.into_iter();
     let tallies =
         program.units.iter().map(|unit| tallies.by_ref().take(unit.functions.len()).collect()).collect();
     Analysis { findings: reports.into_findings(), failures, tallies }
 }
 
+#[derive(Default)]
 struct Outcome {
-    tally: Tally,
     summary: Summary,
+    tally: Tally,
     reports: Reports,
+    /// The findings that may rest on what was assumed of the parameters.
+    assumed: Reports,
+    given_buffers: Vec<RoutineId>,
     failure: Option<String>,
 }
 
@@ -87,17 +98,16 @@ fn analyse_routine(program: &Program, summaries: &[Summary], routine: RoutineId)
     let run = || {
         let mut machine = Machine::new(program, summaries, routine);
         let failure = (!machine.run()).then(|| "the function is too complex to follow to its end".to_owned());
-        Outcome {
-            tally: machine.verdicts.tally(),
-            summary: machine.summary,
-            reports: machine.reports,
-            failure,
-        }
+        let assumed = if machine.presumes { machine.reports.take_unsure() } else { Reports::default() };
+        let Machine { summary, verdicts, reports, given_buffers, .. } = machine;
+        Outcome { summary, tally: verdicts.tally(), reports, assumed, given_buffers, failure }
     };
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
         let cause =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        let failure = Some(format!("internal error: {}", cause.unwrap_or("unknown")));
-        Outcome { tally: Tally::default(), summary: Summary::UNKNOWN, reports: Reports::default(), failure }
+        Outcome {
+            failure: Some(format!("internal error: {}", cause.unwrap_or("unknown"))),
+            ..Outcome::default()
+        }
     })
 }

@@ -1,12 +1,13 @@
 //! Units joined into one program: what each name means, and which functions call which.
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use weakspot_ir::{Data, Definition, Function, Linkage, Name, Op, Operand, Origin, SymbolId, Unit};
 use weakspot_values::Library;
 use weakspot_values::library::Behaviour;
 
-use crate::habits::usually_checked;
+use crate::conventions::{Convention, conventions};
+use crate::habits::Habits;
 use crate::layout::{joins, lay_out};
 use crate::liveness::Liveness;
 
@@ -46,8 +47,6 @@ pub(crate) struct Routine<'p> {
     pub liveness: Liveness,
     /// Instructions and terminators.
     pub size: usize,
-    /// Some other function of the program calls it directly.
-    pub called: bool,
 }
 
 impl Routine<'_> {
@@ -61,7 +60,9 @@ pub(crate) struct Program<'p> {
     pub routines: Vec<Routine<'p>>,
     bindings: Vec<Vec<Binding<'p>>>,
     callees: Vec<Vec<RoutineId>>,
-    usually_checked: FxHashSet<Name>,
+    pub habits: Habits,
+    conventions: FxHashMap<Name, Convention>,
+    pub library: &'p Library,
 }
 
 impl<'p> Program<'p> {
@@ -76,16 +77,7 @@ impl<'p> Program<'p> {
             (0..).zip(units).flat_map(|(index, unit)| unit.functions.iter().map(move |it| (index, unit, it)));
         let routines = functions.zip(shapes).map(|((unit_index, unit, function), (loop_ends, liveness))| {
             let size = function.blocks.iter().map(|block| block.instructions.len() + 1).sum();
-            Routine {
-                unit,
-                unit_index,
-                function,
-                loop_ends,
-                joins: joins(function),
-                liveness,
-                size,
-                called: false,
-            }
+            Routine { unit, unit_index, function, loop_ends, joins: joins(function), liveness, size }
         });
         let linker = Linker::new(units, library);
         let bindings = (0..units.len()).into_par_iter().map(|unit| linker.bind_unit(unit)).collect();
@@ -94,20 +86,18 @@ impl<'p> Program<'p> {
             routines: routines.collect(),
             bindings,
             callees: Vec::new(),
-            usually_checked: usually_checked(units),
+            habits: Habits::of(units),
+            conventions: conventions(units),
+            library,
         };
         program.callees =
             program.routines.par_iter().map(|routine| program.direct_callees(routine)).collect();
-        for (caller, callees) in program.callees.iter().enumerate() {
-            for callee in callees.iter().filter(|callee| callee.0 as usize != caller) {
-                program.routines[callee.0 as usize].called = true;
-            }
-        }
+
         program
     }
 
-    pub fn is_usually_checked(&self, function: Name) -> bool {
-        self.usually_checked.contains(&function)
+    pub fn convention(&self, function: Name) -> Option<Convention> {
+        self.conventions.get(&function).copied()
     }
 
     pub fn routine(&self, id: RoutineId) -> &Routine<'p> {

@@ -137,6 +137,11 @@ impl Reports {
         }
         self.visits = FxHashMap::default();
     }
+    pub fn take_unsure(&mut self) -> Reports {
+        let findings = self.findings.extract_if(|_, entry| entry.0.confidence < Confidence::High).collect();
+        Reports { findings, ..Reports::default() }
+    }
+
     /// Keeps the surer of two findings at one place, and then the one with the shorter path.
     pub fn absorb(&mut self, other: Reports) {
         let merit = |finding: &Finding| (finding.confidence, std::cmp::Reverse(finding.path.len()));
@@ -275,7 +280,7 @@ impl Machine<'_> {
         let note = match event.what {
             What::Start | What::Counted | What::Lap(_) | What::Leave => return None,
             What::Decision { to, .. } => match self.spell_decision(event.site, to) {
-                Some(condition) => format!("on the path where {condition}"),
+                Some((left, sign, right)) => format!("on the path where `{left} {sign} {right}`"),
                 None => "this test lets the path through".to_owned(),
             },
             What::Remark(topic) => topic.note().to_owned(),
@@ -291,6 +296,8 @@ impl Machine<'_> {
                 format!("`{name}` and its length come from a caller outside the scanned code")
             }
             What::Fallible(by) => format!("nearly all other callers of `{by}` test its result for null"),
+            What::Presumed(by) if by.is_empty() => "a byte from a buffer that may hold anything".to_owned(),
+            What::Presumed(by) => format!("`{by}` decodes a number that may be anything"),
             What::Allocated(by) => format!("allocated by `{by}`"),
             What::Released(by) => format!("released by `{by}`"),
             What::Null(Some(function)) => format!("`{function}` returns null"),

@@ -39,6 +39,12 @@ pub(crate) struct Summary {
     pub manages_resources: bool,
 }
 
+impl Default for Summary {
+    fn default() -> Summary {
+        Summary::UNKNOWN
+    }
+}
+
 impl Summary {
     pub const UNKNOWN: Summary = Summary {
         never_returns: false,
@@ -196,6 +202,7 @@ fn library_effect(behaviour: &Behaviour, position: usize) -> (bool, bool) {
         behaviour.writes_text.map(|it| it.to),
     ];
     let scanned = behaviour.scans.is_some() && position >= behaviour.arity;
-    let parsed = behaviour.allocates.and_then(|it| it.into).is_some_and(|it| it.index() == position) || behaviour.returns == weakspot_values::library::Returns::Number && position == 1;
+    let parsed = behaviour.allocates.and_then(|it| it.into).is_some_and(|it| it.index() == position)
+        || behaviour.returns == weakspot_values::library::Returns::Number && position == 1;
     (kept || scanned || parsed || targets.iter().flatten().any(|it| it.index() == position), kept)
 }

@@ -255,7 +255,7 @@ impl Machine<'_> {
                 for &symbol in excess
                     .symbols()
                     .iter()
-                    .filter(|_| range.high > self.element_size(state, access))
+                    .filter(|_| self.rehearsal.is_none() || range.high > self.element_size(state, access))
                     .collect::<Vec<_>>()
                 {
                     state.facts.mark(&self.space, symbol, Marks::CONFINED);

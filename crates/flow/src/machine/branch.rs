@@ -158,7 +158,9 @@ impl<'p> Machine<'p> {
     /// The newest symbol in the condition, and whether opaque values have a say in it.
     fn subject(&self, state: &State, condition: &Condition) -> (Sym, bool) {
         let sum = condition.sum();
-        (sum.symbols().last().copied().unwrap_or_default(), !self.all_free(state, sum))
+        let presumed = |origin| matches!(self.event(origin).what, What::Presumed(_));
+        let guess = !self.all_free(state, sum) || self.input_origin(sum).is_some_and(presumed);
+        (sum.symbols().last().copied().unwrap_or_default(), guess)
     }
 
     fn is_fresh_guess(&self, state: &State, sum: &Linear, first: Sym) -> bool {
@@ -283,7 +285,7 @@ impl<'p> Machine<'p> {
         for &symbol in condition.sum().symbols() {
             let range = state.facts.range_of(&self.space, symbol);
             let is_zero = range.single() == Some(0);
-            let opaque = self.meaning(symbol).control == Control::Opaque;
+
             match *self.role(symbol) {
                 Role::Byte { remaining: Some(remaining), .. } => {
                     let remaining = self.sum(remaining);
@@ -309,11 +311,9 @@ impl<'p> Machine<'p> {
                     self.guard(state, &self.sum(right));
                 }
                 Role::Number | Role::Named | Role::Counter
-                    if opaque || matches!(self.role(symbol), Role::Counter) =>
+                    if matches!(condition, Condition::AtMostZero(_)) =>
                 {
-                    if matches!(condition, Condition::AtMostZero(_)) {
-                        state.facts.mark(&self.space, symbol, Marks::COMPARED);
-                    }
+                    state.facts.mark(&self.space, symbol, Marks::COMPARED);
                 }
                 _ => {}
             }

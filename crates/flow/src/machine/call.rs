@@ -42,7 +42,9 @@ impl<'p> Machine<'p> {
         let mut results = Vec::new();
         for (callee, mut states) in groups {
             if let Some(callee) = callee {
-                states.iter().for_each(|state| self.observe(state, &crate::rules::Event::Call { call, callee }));
+                states
+                    .iter()
+                    .for_each(|state| self.observe(state, &crate::rules::Event::Call { call, callee }));
             }
             match callee.filter(|&callee| self.is_worth_following(callee, call, &states)) {
                 Some(callee) => states = self.follow(callee, call, states),
@@ -65,7 +67,13 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn call_unfollowed(&mut self, state: &mut State, call: &Call) -> Step {
-        match self.resolve(state, call.callee) {
+        let callee = self.resolve(state, call.callee);
+        if let Some((name, binding)) = callee
+            && self.call_by_convention(state, name, binding, call)?
+        {
+            return Ok(());
+        }
+        match callee {
             Some((name, Binding::Library(behaviour)))
                 if call.arguments.len() >= behaviour.arity || behaviour.never_returns =>
             {
@@ -166,6 +174,12 @@ impl<'p> Machine<'p> {
             let places = function.parameters.iter().map(|it| extra_arguments.end + it.var.0 as usize);
             for (place, argument) in places.chain(extra_arguments.clone()).zip(&call.arguments) {
                 state.vars[place] = self.moved(state, argument.value, argument.ty);
+                let sized = self
+                    .base_of(&self.sum(state.vars[place]))
+                    .is_some_and(|it| self.size_of(state, it).is_some());
+                if sized && self.given_buffers.last() != Some(&callee) {
+                    self.given_buffers.push(callee);
+                }
             }
             // What `va_arg` fetches isn't followed, so a callee that takes no format may write through it.
             let (fixed, extra) = call.arguments.split_at(call.arguments.len() - extra_arguments.len());

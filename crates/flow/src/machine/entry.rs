@@ -7,16 +7,10 @@ use super::state::Contents;
 use super::text::LONGEST;
 use super::value::patterns;
 use super::{Control, Fill, Frame, Life, Machine, Role, State, Storage, Value, What};
+use crate::conventions::{names_a_count, names_a_message};
 use crate::rules::Event;
 
 const MOST_ARGUMENTS: i128 = 4096;
-
-/// Whether a parameter's name says that it counts bytes.
-fn names_a_length(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    matches!(name.as_str(), "n" | "l" | "count" | "cnt" | "nbytes")
-        || ["len", "length", "size", "sz"].iter().any(|it| name.ends_with(it))
-}
 
 impl Machine<'_> {
     pub(super) fn enter_root(&mut self) -> State {
@@ -33,7 +27,7 @@ impl Machine<'_> {
             if let [count, arguments, ..] = function.parameters[..] {
                 self.assume_command_line(&mut state, count, arguments);
             }
-        } else if !routine.called {
+        } else {
             for (position, pair) in function.parameters.windows(2).enumerate() {
                 self.assume_buffer(&mut state, position, pair[0], pair[1]);
             }
@@ -50,7 +44,7 @@ impl Machine<'_> {
         state.vars[arguments.var.0 as usize] = self.keep(list);
     }
 
-    /// With no caller in sight, a pointer to bytes and a length are a buffer, and input unless it is written.
+    /// A pointer to bytes and a length are a buffer, and input unless it is written.
     fn assume_buffer(&mut self, state: &mut State, position: usize, pointer: Parameter, length: Parameter) {
         let [buffer, count] =
             [pointer, length].map(|it| self.routine().function.variables[it.var.0 as usize]);
@@ -59,11 +53,18 @@ impl Machine<'_> {
             && count.ty.kind != Kind::Float;
         let (Some(name), Some(count_name)) = (buffer.name, count.name) else { return };
         let is_input = pointer.read_only || !self.summary.written.contains(position);
-        if pointer.pointee == Pointee::Other || !is_count || !names_a_length(&count_name) || !is_input {
+        let holds_bytes = pointer.pointee != Pointee::Other && is_input
+            || buffer.ty.kind == Kind::Pointer && names_a_message(&name);
+        // `topic, payload_length` is no pair, but `topic, topic_length` is.
+        let subject = &count_name[..count_name.len().min(3)].to_ascii_lowercase();
+        let paired = pointer.pointee != Pointee::Text
+            || count_name.len() <= 6
+            || name.to_ascii_lowercase().contains(subject);
+        if !holds_bytes || !is_count || !paired || !names_a_count(&count_name) {
             return;
         }
         let origin = self.note(state, What::Parameter(name));
-        self.effort.input_seen = true;
+        (self.effort.input_seen, self.presumes) = (true, true);
         let size = self.number(Range::new(0, LONGEST).meet(patterns(count.ty)), Some(origin));
         let object = self.new_object(Storage::Borrowed, name, Some(size.into()), origin);
         state.replace(object, Contents { fill: Fill::Input(origin), ..Contents::default() });
@@ -75,7 +76,7 @@ impl Machine<'_> {
         let returned = *self.term(state.returned);
         let object = self.base_of(&returned.sum).and_then(|object| state.contents(object));
         let origin = self.input_origin(&returned.sum).or(object.and_then(Contents::input));
-        self.summary.yields_input |= origin.is_some();
+        self.summary.yields_input |= origin.is_some_and(|origin| !self.is_presumed(origin));
         self.summary.manages_resources |= self.is_null(state, &returned)
             && self.routine().function.returns.kind == Kind::Pointer
             || state.memory.iter().any(|(object, contents)| match contents.life {

@@ -1,7 +1,7 @@
 //! One instruction on one path.
 
 use weakspot_ir::{BinaryOp, Kind, Name, Op, Operand, Origin, SlotId, Terminator, Type, Var};
-use weakspot_values::{Linear, Range, Sym};
+use weakspot_values::{Linear, Marks, Range, Sym};
 
 use super::state::Contents;
 use super::value::{ADDRESSES, Object, Window};
@@ -9,6 +9,7 @@ use super::{
     Access, Control, Derivation, Fill, Machine, Mark, Role, State, Step, Storage, Term, Value, What,
 };
 use crate::program::{Binding, GlobalId};
+use crate::rules::Event;
 
 impl Machine<'_> {
     pub(super) fn execute(&mut self, state: &mut State, op: &Op) -> Step {
@@ -35,11 +36,15 @@ impl Machine<'_> {
             Op::Offset { base, index, index_type, stride, .. } => {
                 let (base, index) = (self.base_pointer(state, base), self.consume(state, index));
                 let index = self.read_index(state, index, index_type)?;
+                if index.sum.as_symbol().is_some_and(|symbol| state.facts.marks(symbol).has(Marks::COMPARED))
+                {
+                    self.observe(state, &Event::Index { base: &base, index: &index });
+                }
                 self.element(base, index, stride)
             }
             Op::Distance { left, right, stride, .. } => {
                 let (left, right) = (self.consume(state, left), self.consume(state, right));
-                self.observe(state, &crate::rules::Event::Distance { left: &left, right: &right });
+                self.observe(state, &Event::Distance { left: &left, right: &right });
                 let bytes = self.subtract(&left.sum, &right.sum);
                 match stride {
                     0 => self.unknown(Type::UNKNOWN).into(),

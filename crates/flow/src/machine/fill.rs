@@ -122,7 +122,9 @@ impl Machine<'_> {
             .copied()
             .collect();
         spans.push(Span { lane: target.lane, from, to: self.keep(to), fill });
-        if fill.input().is_some() && self.storage(target.object) != Some(Storage::Stack) {
+        if fill.input().is_some_and(|it| !self.is_presumed(it))
+            && self.storage(target.object) != Some(Storage::Stack)
+        {
             self.summary.yields_input = true;
         }
         let contents = self.contents_mut(state, target.object);

@@ -187,21 +187,26 @@ impl Machine<'_> {
         } else if let Some(known) = self.known_value(state, fill, target, ty).filter(|_| !shadowed) {
             return Ok(known);
         }
-        let origin = fill.input().filter(|_| ty.kind != Kind::Float);
+        let mut origin = fill.input().filter(|_| ty.kind != Kind::Float);
+        if fill == Fill::Unknown && !shadowed && self.loads_raw_byte(target, ty) {
+            origin = Some(self.presume(state, Name::default()));
+        }
         let symbol = match fill {
             Fill::Undefined(origin) if !shadowed && ty.bits > 0 => self.undefined(ty, origin),
             Fill::InputTexts(origin) => self.input_text(state, origin, None),
             _ if ty.bits == 8 && (origin.is_some() || remaining.is_some()) => {
                 let remaining = remaining.map(|it| self.keep(it));
                 let role =
-                    Role::Byte { remaining, scanned: origin.is_some() && self.has_counter(&target.offset) };
+                    Role::Byte { remaining, scanned: origin.is_some() && self.moves_by_one(&target.offset) };
                 let control = if origin.is_some() { Control::Input } else { Control::Opaque };
                 self.symbol(patterns(ty), role, control, origin.unwrap_or_default())
             }
             // A member of unknown width holds at least a byte.
             _ if origin.is_some() && ty.bits == 0 => self.number(Range::unsigned(8), origin),
             _ if origin.is_some() && ty.kind != Kind::Pointer => self.number(patterns(ty), origin),
-            _ if let Some(origin) = origin => self.symbol(patterns(ty), Role::Pointer, Control::Opaque, origin),
+            _ if let Some(origin) = origin => {
+                self.symbol(patterns(ty), Role::Pointer, Control::Opaque, origin)
+            }
             _ if varies && ty.kind != Kind::Pointer && self.input_origin(&target.offset).is_some() => {
                 self.derive_opaque(&target.offset, ty)
             }
@@ -321,7 +326,9 @@ impl Machine<'_> {
         if new.slope != 0 {
             self.store_somewhere(state, target, value, size);
         }
-        if self.input_origin(&stored).is_some() && self.storage(target.object) != Some(Storage::Stack) {
+        if self.input_origin(&stored).is_some_and(|it| !self.is_presumed(it))
+            && self.storage(target.object) != Some(Storage::Stack)
+        {
             self.summary.yields_input = true;
         }
         self.add_cell(state, target.object, new);

@@ -17,6 +17,7 @@ mod garbage;
 mod library;
 mod loops;
 mod memory;
+mod presume;
 mod prune;
 mod remarks;
 mod state;
@@ -103,6 +104,10 @@ pub(crate) struct Machine<'p> {
     effort: Effort,
     /// Some path of the running block has made no guess.
     exact: bool,
+    /// Something that the root was given is presumed to be untrusted.
+    pub presumes: bool,
+    /// The callees that were followed with a buffer of known size, so need no such assumption.
+    pub given_buffers: Vec<RoutineId>,
     pub summary: Summary,
     pub reports: Reports,
     pub verdicts: Verdicts,
@@ -142,6 +147,8 @@ impl<'p> Machine<'p> {
             effort: Effort::new(program.routine(root)),
             exact: true,
             summary: Summary::outline(program, program.routine(root), summaries),
+            presumes: false,
+            given_buffers: Vec::new(),
             reports: Reports::default(),
             verdicts: Verdicts::default(),
         };

@@ -8,7 +8,7 @@ use weakspot_values::{Linear, Range, Sym};
 
 use super::state::Cell;
 use super::value::ANY;
-use super::{Control, Machine, Role, State, Step, Term, Value};
+use super::{Control, Machine, Role, State, Step, Storage, Term, Value};
 
 /// Far past any buffer, and too few for a counter to overflow.
 const MOST_LAPS: i128 = 1 << 24;
@@ -51,8 +51,12 @@ pub(super) struct Verdict {
 impl Machine<'_> {
     /// The values that differ after a lap. Symbols from `first` on were made during it.
     pub(super) fn changes(&mut self, before: &State, after: &State, first: Sym) -> Vec<Change> {
+        // A global or a slot gets its symbol when it is first used, which may be during the lap.
+        let lasting = |object| {
+            object < first || matches!(self.storage(object), Some(Storage::Global { .. } | Storage::Stack))
+        };
         let mut holders: Vec<_> = (self.base..after.vars.len()).map(Holder::Var).collect();
-        for (object, contents) in after.memory.iter().filter(|entry| entry.0 < first) {
+        for (object, contents) in after.memory.iter().filter(|entry| lasting(entry.0)) {
             if !before.find(*object).is_ok_and(|place| Rc::ptr_eq(&before.memory[place].1, contents)) {
                 let stored = contents.cells.iter().filter(|cell| !cell.loaded && cell.slope == 0);
                 holders.extend(stored.map(|&cell| Holder::Cell(*object, cell)));

@@ -43,6 +43,8 @@ pub(crate) enum What {
     Input(Name),
     /// A parameter is taken to be untrusted, as no caller is in sight.
     Parameter(Name),
+    /// A value is taken to be untrusted, as this function, or a plain load, takes it out of raw bytes.
+    Presumed(Name),
     Allocated(Name),
     Released(Name),
     /// A null pointer is written, or returned by this library function.

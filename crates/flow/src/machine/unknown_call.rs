@@ -31,11 +31,12 @@ impl<'p> Machine<'p> {
         // Without its header, a macro looks like a function.
         let maybe_macro = external && in_source;
         let mut judged = Linear::default();
-        let mut after_format = false;
+        let (mut after_format, mut prints_text) = (false, false);
         for (position, argument) in call.arguments.iter().enumerate() {
             let value = self.value_of(state, argument.value);
             let term = *self.term(value);
-            if !after_format && !summary.never_returns {
+            // A pointer that is only logged does no harm, unless it is printed as text.
+            if (!after_format || prints_text) && !summary.never_returns {
                 self.observe(state, &Event::Passed { pointer: &term, operand: argument.value, callee: name });
             }
             match argument.value {
@@ -61,8 +62,12 @@ impl<'p> Machine<'p> {
             if summary.kept.contains(position) && !after_format {
                 self.escape(state, value);
             }
-            after_format |= self.literal_at(state, &term.sum).is_some_and(|text| text.contains(&b'%'))
-                && !name.contains("scan");
+            if let Some(format) =
+                self.literal_at(state, &term.sum).filter(|it| it.contains(&b'%') && !name.contains("scan"))
+            {
+                after_format = true;
+                prints_text = !format.windows(2).any(|pair| pair == b"%p");
+            }
         }
         if summary.never_returns {
             return Err(Infeasible);
@@ -81,7 +86,7 @@ impl<'p> Machine<'p> {
                 self.guard_numbers(state, &judged);
                 self.meanings[result.0 as usize].role = Role::Pointer;
             }
-            if self.program.is_usually_checked(name) {
+            if self.should_check(name) {
                 self.record(state, What::Fallible(name));
                 self.meanings[result.0 as usize] =
                     Meaning { role: Role::Pointer, control: Control::Outcome, origin: state.trail };

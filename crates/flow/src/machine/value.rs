@@ -294,6 +294,13 @@ impl Machine<'_> {
         self.has_role(sum, |role| matches!(role, Role::Counter))
     }
 
+    /// Whether the sum goes up or down by one with each lap of a loop.
+    pub fn moves_by_one(&self, sum: &Linear) -> bool {
+        let counts_laps =
+            |meaning: &Meaning| matches!(meaning.role, Role::Counter) && meaning.control != Control::Input;
+        sum.terms().any(|(symbol, factor)| factor.abs() == 1 && counts_laps(self.meaning(symbol)))
+    }
+
     pub fn has_address(&self, sum: &Linear) -> bool {
         self.has_role(sum, |role| match role {
             Role::Object(object) => object.storage != Storage::Resource(Family::Descriptor),

@@ -1,7 +1,7 @@
 //! Wrap-around. Arithmetic is exact; a value is brought into a type's range when something reads it.
 
 use weakspot_ir::{Kind, Operand, Type};
-use weakspot_values::{Linear, Range};
+use weakspot_values::{Linear, Marks, Range};
 
 use super::value::domain;
 use super::{Derivation, Machine, Mark, Role, State, Step, Term, What};
@@ -59,7 +59,7 @@ impl Machine<'_> {
         let mut result = self.derive(state, Derivation::Wrap(bits), sum, &domain.low.into(), domain)?;
         if self.has_counter(sum) {
             // Where a counter stops is up to tests of the wrapped value, which say nothing of the counter.
-            self.guard(state, sum);
+            sum.symbols().iter().for_each(|&symbol| state.facts.mark(&self.space, symbol, Marks::GUARDED));
         } else if range.low >= domain.low && self.has_free(state, &result) {
             let excess = self.subtract(&result, sum);
             state.facts.assume_at_most_zero(&mut self.space, &excess)?;

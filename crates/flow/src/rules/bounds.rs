@@ -1,7 +1,7 @@
 //! What the rules for reads and for writes out of bounds share.
 
 use weakspot_ir::{Confidence, Rule};
-use weakspot_values::Range;
+use weakspot_values::{Linear, Marks, Range};
 
 use super::confidence_in;
 use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
@@ -22,7 +22,7 @@ pub(super) fn report(
     // A function may rely on its callers for a fixed header, until it checks the length itself.
     let assumed = buffer.storage == Some(Storage::Borrowed) && !buffer.is_member;
     if assumed
-        && machine.range(state, &buffer.capacity).low == 0
+        && !is_checked(machine, state, &buffer.capacity)
         && buffer.start.plus(&access.size.sum).is_some_and(|end| end.symbols().is_empty())
     {
         return;
@@ -38,7 +38,7 @@ pub(super) fn report(
     }
     let is_heap = matches!(buffer.storage, Some(Storage::Resource(_)));
     let confidence = match overrun.basis {
-        _ if spills => Confidence::Medium,
+        _ if spills || machine.presumes && machine.has_counter(&overrun.excess) => Confidence::Medium,
         _ if origin.is_none() && state.guesses > 0 && (machine.depth() > 0 || is_heap) => Confidence::Medium,
         _ if state.guesses > MOST_GUESSES && origin.is_some() && machine.has_counter(&overrun.excess) => {
             Confidence::Medium
@@ -104,4 +104,10 @@ fn describe(machine: &Machine, state: &State, cwe: u16, access: &Access, overrun
         None => report.advice(format!("keep the index below the number of elements in {name}")),
         Some(function) => report.advice(format!("before calling `{function}`, check that the length, with any terminator, fits what is left of {name}")),
     }
+}
+
+/// Whether the program has insisted on some least length.
+fn is_checked(machine: &Machine, state: &State, length: &Linear) -> bool {
+    let marks = length.as_symbol().map(|symbol| state.facts.marks(symbol)).unwrap_or_default();
+    machine.range(state, length).low > 1 && marks.has(Marks::COMPARED) && !marks.has(Marks::CONFINED)
 }

@@ -1,4 +1,4 @@
-use weakspot_ir::{Kind, Rule, Severity};
+use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Op, Rule, Severity};
 
 use super::{Event, confidence_in};
 use crate::machine::{Bounds, LibraryCall, Machine, Mark, Purpose, State, Term, What};
@@ -33,7 +33,31 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
                 report_wrap(machine, state, wrap, Purpose::Transfer, "an index");
             }
         }
+        Event::Test { test, left, right } if matches!(test.comparison, Comparison::Less | Comparison::LessOrEqual) => {
+            check_limit(machine, state, left, right);
+            check_limit(machine, state, right, left);
+        }
         _ => {}
+    }
+}
+
+/// A length check that a wrapped sum passes. Where the buffer is in sight, the access itself is reported.
+fn check_limit(machine: &mut Machine, state: &State, total: &Term, limit: &Term) {
+    let event = *machine.event(total.note);
+    let What::Wrap { exact, ty, truncation: false } = event.what else { return };
+    let exact = machine.sum(exact);
+    let is_sum = matches!(machine.op_at(event.site), Some(Op::Binary { op: BinaryOp::Add | BinaryOp::Mul, .. }));
+    // `a + b < a` is the test for a wrap.
+    let independent = !limit.sum.symbols().is_empty() && limit.sum.symbols().iter().all(|&it| exact.factor_of(it) == 0);
+    let presumed = machine.input_origin(&exact).is_some_and(|origin| machine.is_presumed(origin));
+    let adjoining = (event.site.routine, event.site.block) == (machine.site.routine, machine.site.block);
+    if is_sum && adjoining && independent && presumed && machine.wrapped_at(state, total).is_some() {
+        machine.report(state, Claim::new(&RULE, Confidence::Medium).at(event.site).rooted_in(total.note), |_| {
+            let message = format!("a length check compares a result that can overflow {} bits", ty.bits);
+            Report::new(190, message, "a huge value wraps around here, and passes")
+                .about(exact)
+                .advice("compare with the room that is left, as in `n > size - offset`".to_owned())
+        });
     }
 }
 

@@ -24,6 +24,11 @@ pub(crate) enum Event<'a> {
         operand: Operand,
         callee: Name,
     },
+    /// An element is picked by an index that the program has tested.
+    Index {
+        base: &'a Term,
+        index: &'a Term,
+    },
     /// A value that was never set is computed with.
     Undefined {
         symbol: Sym,
@@ -106,6 +111,7 @@ rules! {
     use_after_free,
     buffer_overflow,
     buffer_over_read,
+    off_by_one,
     integer_overflow,
     command_injection,
     format_string,
@@ -122,9 +128,10 @@ fn confidence_after(guesses: u32, most: u32) -> Option<Confidence> {
 
 /// How sure a finding is that rests on the data from `origin` being untrusted.
 fn confidence_in(machine: &Machine, origin: Option<Mark>) -> Confidence {
-    match origin.map(|origin| machine.event(origin).what) {
-        Some(What::Parameter(_)) => Confidence::Medium,
-        _ => Confidence::High,
+    if origin.is_some_and(|origin| machine.is_presumed(origin)) {
+        Confidence::Medium
+    } else {
+        Confidence::High
     }
 }
 

@@ -31,12 +31,12 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             let (since, event) = (machine.guesses_since(state, origin), machine.event(origin));
             let claim = match event.what {
                 // Chance decides whether a library function fails, so unrelated tests can't rule that out.
-                What::Null(Some(_)) => Claim::after(&RULE, since, 2),
+                What::Null(Some(_)) => Claim::after(&RULE, since + u32::from(machine.presumes), 2),
                 _ if state.speculative => return,
                 _ if state.guesses == 0 => Claim::after(&RULE, 0, 0),
                 _ if machine.depth() > 0 => return,
                 // Many functions return null only when they are misused, and their callers know it.
-                _ if event.site.routine != machine.root && !machine.program.is_usually_checked(machine.location(event.site).function) => return,
+                _ if event.site.routine != machine.root && !machine.should_check(machine.location(event.site).function) => return,
                 _ => Claim::after(&RULE, since + state.guesses.min(2), 1),
             };
             machine.report(state, claim.rooted_in(origin), |machine| describe(machine, access, 476, "is null").caused_by(origin));
@@ -60,7 +60,9 @@ fn check_object(machine: &mut Machine, state: &State, access: &Access, target: &
     } else if can_fail && range.contains(0) && !state.facts.marks(object).has(Marks::GUARDED) && !state.speculative {
         let is_memory = matches!(machine.storage(object), Some(Storage::Resource(family)) if family != Family::Stream);
         machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(meaning.origin), |machine| {
-            let report = describe(machine, access, 690, "is null when the call fails").caused_by(meaning.origin);
+            let habit = matches!(machine.event(meaning.origin).what, What::Fallible(_));
+            let fact = if habit { "may be null, as other callers expect" } else { "is null when the call fails" };
+            let report = describe(machine, access, 690, fact).caused_by(meaning.origin);
             if is_memory { report.severity(Severity::Low) } else { report }
         });
     }

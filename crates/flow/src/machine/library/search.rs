@@ -55,6 +55,7 @@ impl Machine<'_> {
         let failure = match origin {
             Some(_) if may_lack => Failure::Happens,
             Some(_) => Failure::RuledOut,
+            None if self.may_lack(&haystack, sought) => Failure::Happens,
             None => Failure::Opaque,
         };
         self.fail_with_null(state, call, failure);

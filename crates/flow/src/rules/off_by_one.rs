@@ -1,0 +1,61 @@
+use weakspot_ir::{Confidence, Op, Operand, Rule, Severity};
+
+use super::Event;
+use crate::conventions::{names_a_count, words};
+use crate::machine::{Machine, Mark, Role, Site, State, What};
+use crate::report::{Claim, Report};
+
+pub static RULE: Rule = Rule {
+    name: "off-by-one",
+    summary: "An index is allowed to equal the number of elements",
+    description: "An index into an array whose size isn't in sight is tested against a count, but the test lets \
+        the count itself through, as `if (i > count) return; use(items[i]);` does.",
+    limits: "The limit's name must say that it is a count. Arrays of bytes, which often have room for a \
+        terminator, and the counters of loops are left alone.",
+    advice: "reject an index that is equal to the count too, with `>=`",
+    cwes: &[193],
+    severity: Severity::High,
+};
+
+/// How many events back the test may be.
+const NEAR: usize = 8;
+
+#[inline]
+pub fn check(machine: &mut Machine, state: &State, event: &Event) {
+    if let &Event::Index { base, index } = event
+        && let Some(&Op::Offset { to, index: operand, stride: 0 | 2.., .. }) = machine.op_at(machine.site)
+        && base.sum.as_symbol().is_some_and(|symbol| matches!(machine.role(symbol), Role::Pointer))
+        && machine.depth() == 0
+        && !machine.has_counter(&index.sum)
+        && is_accessed(machine, Operand::Var(to))
+        && let Some((test, limit)) = loose_test(machine, state, &machine.quote(operand, ""))
+    {
+        machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(test), |machine| {
+            let message = format!("{} can equal `{limit}`, which is one past the last element", machine.quote(operand, ""));
+            Report::new(193, message, "used as an index here").caused_by(test)
+        });
+    }
+}
+
+fn is_accessed(machine: &Machine, element: Operand) -> bool {
+    let next = machine.op_at(Site { index: machine.site.index + 1, ..machine.site });
+    matches!(next, Some(&(Op::Load { address, .. } | Op::Store { address, .. } | Op::Field { base: address, .. })) if address == element)
+}
+
+/// The latest test of the index from above, if it is `index <= count`.
+fn loose_test(machine: &Machine, state: &State, index: &str) -> Option<(Mark, String)> {
+    let index = index.trim_matches('`');
+    let (mark, inclusive, limit) = machine.history(state.trail).take(NEAR).find_map(|(mark, event)| {
+        let What::Decision { to, .. } = event.what else { return None };
+        match machine.spell_decision(event.site, to).filter(|_| event.site.routine == machine.site.routine)? {
+            (left, sign @ ("<" | "<=" | "!="), limit) if left == index => Some((mark, sign == "<=", limit)),
+            (limit, sign @ (">" | ">=" | "!="), right) if right == index => Some((mark, sign == ">=", limit)),
+            _ => None,
+        }
+    })?;
+    let site = machine.event(mark).site;
+    let heads_loop = machine.routine().loop_ends[site.block as usize] > 0;
+    let is_plural_constant = !limit.contains(char::is_lowercase) && limit.ends_with('S');
+    let is_last = limit.contains(" - ") || words(&limit).iter().any(|word| word == "max" || word == "last");
+    (inclusive && !heads_loop && !is_last && (names_a_count(&limit) || is_plural_constant)).then_some((mark, limit))
+}
