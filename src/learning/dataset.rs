@@ -28,6 +28,10 @@ pub enum Command {
     Convert(Convert),
     /// Split data sets into training, validation and test rows
     Split(Split),
+    /// Compile labelled programs into a data set of binary functions
+    Compile(super::compile::Compile),
+    /// Turn source functions into rows that train a model for binaries
+    Lower(super::compile::Lower),
 }
 
 impl Command {
@@ -36,6 +40,8 @@ impl Command {
             Self::Stats(command) => command.run(),
             Self::Convert(command) => command.run(),
             Self::Split(command) => command.run(),
+            Self::Compile(command) => command.run(),
+            Self::Lower(command) => command.run(),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod backoff;
 mod compare;
+mod compile;
 mod dataset;
 mod evaluate;
 mod table;

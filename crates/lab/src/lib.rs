@@ -1,5 +1,6 @@
 //! Data sets, training, experiments and plots. Nothing here knows about the command line.
 
+pub mod compile;
 pub mod dataset;
 pub mod evaluation;
 mod examples;
