@@ -16,7 +16,7 @@ pub fn analyse(code: Code, settings: &Settings, ranking: Option<&Ranking>) -> Re
     let paths: Vec<Name> = units.iter().map(|unit| unit.path).collect();
     let by_path = Files::new(&files, &paths);
 
-    let model_inputs = ranking.map(|ranking| -> (Vec<_>, _) {
+    let mut model_inputs = ranking.map(|ranking| -> (Vec<_>, _) {
         (
             files.par_iter().zip(&units).map(|(file, unit)| rank::inputs(file, unit, ranking)).collect(),
             ranking,
@@ -28,6 +28,9 @@ pub fn analyse(code: Code, settings: &Settings, ranking: Option<&Ranking>) -> Re
         let analysis =
             weakspot_flow::analyse(units, settings.library.as_ref().unwrap_or_else(|| Library::builtin()));
         findings = analysis.findings;
+        if let Some((inputs, _)) = &mut model_inputs {
+            rank::add_verdicts(&files, inputs, &analysis.tallies);
+        }
         report.failures.extend(analysis.failures.into_iter().map(|failure| Failure {
             file: by_path.at(failure.location.path).file.clone(),
             message: format!("`{}` was not analysed: {}", failure.location.function, failure.message),

@@ -5,6 +5,8 @@ use std::cmp::Ordering;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use weakspot_features::machine;
+use weakspot_flow::Tally;
 use weakspot_ir::{Name, Unit};
 use weakspot_models::{Function, Model, Subject};
 use weakspot_report::{Extent, Failure, Level, Position, RankedFunction, Report, Reported, count};
@@ -62,15 +64,30 @@ impl Input<'_> {
 
 /// The inputs of each function of a file. They are taken before flow analysis uses up its unit.
 pub(crate) fn inputs<'a>(file: &'a CodeFile, unit: &Unit, ranking: &Ranking) -> Vec<Input<'a>> {
-    let Some(_) = unit.functions.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
-    let input = |(index, _)| match &file.body {
+    let Some(model) = unit.functions.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
+    let reads_code = model.header.reading.inputs != [weakspot_features::Input::Facts];
+    let input = |(index, function)| match &file.body {
         Body::Source { text, functions, .. } => {
             let place: &FunctionText = &functions[index];
             Input { code: text[place.range.clone()].into(), facts: Vec::new() }
         }
-        Body::Machine(_) => Input { code: "".into(), facts: Vec::new() },
+        Body::Machine(program) => {
+            let code = reads_code.then(|| machine::listing(program, &program.functions()[index], &|_| true));
+            Input { code: code.unwrap_or_default().into(), facts: machine::operations(unit, function) }
+        }
     };
     unit.functions.par_iter().enumerate().map(input).collect()
+}
+
+/// Adds what flow analysis made of each function of machine code.
+pub(crate) fn add_verdicts(files: &[CodeFile], inputs: &mut [Vec<Input>], tallies: &[Vec<Tally>]) {
+    for ((file, inputs), tallies) in files.iter().zip(inputs).zip(tallies) {
+        if let Body::Machine(_) = file.body {
+            for (input, tally) in inputs.iter_mut().zip(tallies) {
+                input.facts.extend(machine::verdicts(tally.counts()));
+            }
+        }
+    }
 }
 
 /// A ranked function, and what it takes to explain its score.
