@@ -11,6 +11,9 @@ use super::{Reason, Skip};
 /// Without inlining, each labelled function stays a function.
 const FLAGS: [&str; 7] =
     ["-w", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-inline", "-shared", "-nostdlib"];
+/// GCC makes one of two equal functions a jump to the other, which would hide that a flaw was optimised away.
+/// Other compilers don't, and refuse the flag.
+const NO_FOLDING: &str = "-fno-ipa-icf";
 const LEVELS: [&str; 8] = ["0", "1", "2", "3", "s", "z", "g", "fast"];
 const WINDOWS_HEADERS: [&str; 8] =
     ["windows.h", "winsock", "process.h", "direct.h", "conio.h", "tchar.h", "winldap.h", "wincrypt.h"];
@@ -34,11 +37,16 @@ impl Compiler {
         );
         let words = shlex::split(command).filter(|words| !words.is_empty());
         let words = words.with_context(|| format!("`{command}` is not a compiler's command line"))?;
-        let compiler = Compiler { command: command.to_owned(), level: format!("-O{level}"), words };
+        let mut compiler = Compiler { command: command.to_owned(), level: format!("-O{level}"), words };
         let trial = tempfile::Builder::new().suffix(".c").tempfile()?;
         std::fs::write(&trial, "int next(int x) { return x + 1; }\n")?;
-        if let Err(skip) = compiler.build(&[trial.path().to_owned()], &[])? {
+        let trial = [trial.path().to_owned()];
+        if let Err(skip) = compiler.build(&trial, &[])? {
             bail!("`{command}` is of no use: {}", skip.example);
+        }
+        compiler.words.push(NO_FOLDING.to_owned());
+        if compiler.build(&trial, &[])?.is_err() {
+            compiler.words.pop();
         }
         Ok(compiler)
     }
@@ -52,7 +60,7 @@ impl Compiler {
         let folder = tempfile::tempdir()?;
         let library = folder.path().join("program.so");
         let mut command = Command::new(&self.words[0]);
-        command.args(FLAGS).arg(&self.level).args(files).args(&self.words[1..]).arg("-o").arg(&library);
+        command.args(&self.words[1..]).args(FLAGS).arg(&self.level).args(files).arg("-o").arg(&library);
         includes.iter().for_each(|include| _ = command.arg("-iquote").arg(include));
         let output = command.env("LC_ALL", "C").stdin(Stdio::null()).output();
         let output = output.with_context(|| format!("cannot run the compiler `{}`", self.words[0]))?;
