@@ -111,16 +111,14 @@ def places(functions: list[Function], flawed: list[list[int]], cost: Callable[[F
 
 def measure(command: list[str], folder: Path) -> dict[str, list[float]]:
     flawed = list(json.loads((folder / "flawed.json").read_text()).values())
-    by_risk, by_payoff = (
-        json.loads(output(*command, folder / "stripped", "--order", order))["functions"]
-        for order in ["risk", "payoff"]
-    )
+    by_risk = json.loads(output(*command, folder / "stripped"))["functions"]
+    by_payoff = sorted(by_risk, key=lambda function: -function["risk"] / function["size"])
     by_size = sorted(by_risk, key=lambda function: (-function["size"], function["address"]))
     return {
         "functions, by risk": places(by_risk, flawed, lambda _: 1),
         "functions, by size": places(by_size, flawed, lambda _: 1),
         "bytes, by risk": places(by_risk, flawed, lambda function: function["size"]),
-        "bytes, by payoff": places(by_payoff, flawed, lambda function: function["size"]),
+        "bytes, by risk/byte": places(by_payoff, flawed, lambda function: function["size"]),
         "bytes, by size": places(by_size, flawed, lambda function: function["size"]),
     }
 
