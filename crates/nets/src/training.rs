@@ -79,6 +79,7 @@ impl Progress {
 }
 
 impl Training<'_> {
+    /// `on_epoch` hears of every epoch in order, those from a checkpoint too.
     pub fn fit(&self, on_epoch: &dyn Fn(&Epoch)) -> Result<Trained, Error> {
         let Schedule { epochs, patience, .. } = self.schedule;
         self.check()?;
@@ -86,6 +87,7 @@ impl Training<'_> {
         let checkpoint = self.checkpoint.map(|path| Checkpoint::new(path, self));
         let resumed = checkpoint.as_ref().map(|it| it.load(&mut network)).transpose()?.flatten();
         let mut progress = resumed.unwrap_or_else(|| self.start(&mut network));
+        progress.history.iter().for_each(on_epoch);
         let mut gradients = Gradients::zeros(&network.weights);
 
         while progress.history.len() < epochs && (patience == 0 || progress.stale_epochs() < patience) {

@@ -101,10 +101,14 @@ fn a_resumed_run_ends_as_an_unbroken_one_does() {
     let path = folder.path().join("run.checkpoint");
     let unbroken = || Training { valid: Some(valid.examples()), ..task.training(Kind::Bgru) };
     fit(&Training { schedule: Schedule { epochs: 1, ..SCHEDULE }, checkpoint: Some(&path), ..unbroken() });
+    // One epoch is already done, so a run that may do only one rewrites nothing.
+    let saved = fs::metadata(&path).unwrap().modified().unwrap();
+    fit(&Training { schedule: Schedule { epochs: 1, ..SCHEDULE }, checkpoint: Some(&path), ..unbroken() });
+    assert_eq!(fs::metadata(&path).unwrap().modified().unwrap(), saved);
     let epochs = Cell::new(0);
     let resumed =
         Training { checkpoint: Some(&path), ..unbroken() }.fit(&|_| epochs.set(epochs.get() + 1)).unwrap();
-    assert_eq!((epochs.get(), resumed.history.len()), (3, 4));
+    assert_eq!((epochs.get(), resumed.history.len()), (4, 4));
     assert_eq!(resumed.network.to_bytes(), fit(&unbroken()).to_bytes());
 }
 
