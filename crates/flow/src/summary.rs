@@ -57,6 +57,11 @@ impl Summary {
         manages_resources: false,
     };
 
+    /// Whether it changes nothing that its caller can see.
+    pub fn is_pure(&self) -> bool {
+        self.written == Parameters::default() && !self.writes_globals
+    }
+
     /// The effects that the function's text allows, whatever path is taken.
     pub fn outline(program: &Program, routine: &Routine, summaries: &[Summary]) -> Summary {
         let mut outline = Outline { sources: vec![0; routine.function.variables.len()], written: 0, kept: 0 };

@@ -190,6 +190,10 @@ impl<'p> Machine<'p> {
         &state.vars[self.base..]
     }
 
+    pub fn summary_of(&self, routine: RoutineId) -> &Summary {
+        &self.summaries[routine.0 as usize]
+    }
+
     pub fn size_type(&self) -> Type {
         Type::unsigned(self.routine().unit.pointer_bits)
     }

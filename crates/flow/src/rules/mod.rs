@@ -1,6 +1,8 @@
 //! The rules. Each is one file, with a `RULE` and a `check` that sees every event on every path.
 
 mod bounds;
+mod loop_shape;
+mod secrets;
 
 use weakspot_ir::{Confidence, Name, Operand, Rule, Test};
 use weakspot_values::Sym;
@@ -109,6 +111,8 @@ macro_rules! rules {
 rules! {
     double_free,
     use_after_free,
+    type_confusion,
+    sizeof_pointer,
     buffer_overflow,
     buffer_over_read,
     off_by_one,
@@ -119,6 +123,25 @@ rules! {
     division_by_zero,
     uninitialised,
     leak,
+    sql_injection,
+    path_traversal,
+    untrusted_pointer,
+    invalid_free,
+    mismatched_free,
+    returned_stack_address,
+    unterminated_string,
+    wrong_argument,
+    pointer_subtraction,
+    hard_coded_secret,
+    weak_crypto,
+    weak_randomness,
+    secret_exposure,
+    unbounded_resource,
+    infinite_loop,
+    reachable_assertion,
+    unchecked_result,
+    file_race,
+    data_race,
 }
 
 /// How sure a finding is after so many branches on opaque values, when `most` can be tolerated.

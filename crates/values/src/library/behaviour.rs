@@ -239,6 +239,8 @@ pub struct Behaviour {
 
     /// A string that a shell runs.
     pub command: Option<Arg>,
+    /// It starts a program with the strings that it is given, so that one after a shell's `-c` is a command.
+    pub executes: bool,
     /// A string that a database runs.
     pub query: Option<Arg>,
     /// Strings that name files.

@@ -25,7 +25,7 @@ pub enum FileUse {
     Change,
     /// Looks whether it is there, and what it is.
     Probe,
-    /// Asks whether the user has the second argument's rights to it.
+    /// Approves it: the user has the second argument's rights to it, or it is no link.
     Permit,
     /// Makes up a name for a temporary file, without creating one.
     Invent,

@@ -26,6 +26,11 @@ impl Machine<'_> {
         origin
     }
 
+    /// Whether a library function has yielded untrusted data since `mark`, on any path.
+    pub fn has_received_since(&self, mark: Mark) -> bool {
+        self.senders.last().is_some_and(|entry| entry.0 > mark)
+    }
+
     /// `None` for data that is only assumed to be untrusted.
     pub fn sender(&self, origin: Mark) -> Option<Sender> {
         let place = self.senders.binary_search_by_key(&origin, |entry| entry.0);

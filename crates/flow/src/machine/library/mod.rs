@@ -89,16 +89,18 @@ impl Machine<'_> {
             (Some(format), None) => self.print(state, call, format)?,
             (None, _) => None,
         };
-        if let Some(command) = behaviour.command {
-            let text = printed.map_or_else(|| self.read_text(state, call, command.index()), Ok)?;
+        if let Some(command) = behaviour.executes.then(|| self.shell_command(state, call)).flatten() {
+            let text = self.read_text(state, call, command)?;
             self.interpret(state, call, command, &text, Language::Shell);
         }
-        let queries = behaviour.query.iter().map(|&query| (query, Language::Query));
+        if let Some(command) = behaviour.command {
+            let text = printed.map_or_else(|| self.read_text(state, call, command.index()), Ok)?;
+            self.interpret(state, call, command.index(), &text, Language::Shell); } let queries = behaviour.query.iter().map(|&query| (query, Language::Query));
         for (argument, language) in queries.chain(behaviour.paths.iter().map(|&path| (path, Language::Path)))
         {
             if self.holds_input(state, &call.term(argument).sum) {
                 let text = self.read_text(state, call, argument.index())?;
-                self.interpret(state, call, argument, &text, language);
+                self.interpret(state, call, argument.index(), &text, language);
             }
         }
         self.write_effects(state, call, printed, &mut done)?;
@@ -126,6 +128,13 @@ impl Machine<'_> {
         self.observe(state, &Event::Done { call, result: &result, buffer: &done.buffer });
         self.assign(state, call.call.to, result);
         Ok(())
+    }
+
+    /// The position of the argument that follows `-c`, if the program is a shell.
+    fn shell_command(&self, state: &State, call: &LibraryCall) -> Option<usize> {
+        let mut words = call.arguments.iter().map(|word| self.literal_at(state, &word.sum));
+        words.next()?.filter(|program| program.ends_with(b"sh"))?;
+        Some(words.position(|word| word == Some(b"-c"))? + 2).filter(|&it| it < call.arguments.len())
     }
 
     /// Whether anything in the object that `pointer` points into is untrusted.
@@ -168,14 +177,12 @@ impl Machine<'_> {
         &mut self,
         state: &State,
         call: &LibraryCall,
-        argument: Arg,
-        text: &Text,
-        language: Language,
+        position: usize, text: &Text, language: Language,
     ) {
         if let Some(origin) = text.origin.filter(|&origin| !self.is_vetted(origin, language)) {
             self.observe(
                 state,
-                &Event::Interpreted { language, call, operand: call.operand(argument), origin },
+                &Event::Interpreted { language, call, operand: call.call.arguments[position].value, origin },
             );
         }
     }
@@ -214,6 +221,14 @@ impl Machine<'_> {
             };
         }
         Ok(Some(total))
+    }
+
+    /// Splits off a path on which input makes the call stop here, and return `result`.
+    fn split_off(&mut self, state: &mut State, call: &LibraryCall, result: i128) {
+        self.record(state, super::What::Decision { to: u32::MAX, guess: false, subject: Default::default() });
+        let mut stopped = state.clone();
+        self.assign(&mut stopped, call.call.to, result.into());
+        self.alternatives.push(stopped);
     }
 
     /// Splits off a path on which the call returns a null pointer.

@@ -31,7 +31,7 @@ impl Machine<'_> {
             || call.behaviour.allocates.is_some();
         let Some(literal) = &call.format else {
             let text = self.read_text(state, call, format.index())?;
-            self.interpret(state, call, format, &text, Language::Format);
+            self.interpret(state, call, format.index(), &text, Language::Format);
             let length =
                 if text.origin.is_some() { text.length } else { self.any_length(0, call.unit(), None) };
             return Ok(Some(Text { length, ..text }));

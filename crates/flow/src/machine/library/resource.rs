@@ -85,10 +85,7 @@ impl Machine<'_> {
         }
         let Some(text) = text else { return Ok(self.unknown(call.call.returns).into()) };
         if call.call.to.is_some() {
-            self.record(state, What::Decision { to: u32::MAX, guess: false, subject: Default::default() });
-            let mut failed = state.clone();
-            self.assign(&mut failed, call.call.to, (-1).into());
-            self.alternatives.push(failed);
+            self.split_off(state, call, -1);
         }
         Ok(text.length.into())
     }

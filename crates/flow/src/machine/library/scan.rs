@@ -29,15 +29,19 @@ impl Machine<'_> {
         };
         let mut positions = call.behaviour.arity..call.arguments.len();
         let fields = positions.len() as i128;
+let mut matched_fields = 0;
         for directive in call.format.as_deref().into_iter().flat_map(directives) {
             let matched = directive.literal.iter().filter(|byte| !byte.is_ascii_whitespace()).count();
             source.left = source.left.map(|left| left.offset(-(matched as i128)));
             if directive.conversion == b'm' {
                 break;
             } else if directive.width != Amount::Star && !matches!(directive.conversion, 0 | b'%') {
-                positions
-                    .next()
-                    .map_or(Ok(()), |position| self.scan_field(state, call, position, &directive, &source))?;
+                let Some(position) = positions.next() else { break };
+                if source.origin.is_some() && directive.conversion != b'n' {
+                    self.stop_before(state, call, position, matched_fields);
+                }
+                self.scan_field(state, call, position, &directive, &source)?;
+                matched_fields += i128::from(directive.conversion != b'n');
             }
             source.left = source.left.map(|left| left.offset(-i128::from(directive.conversion != b'n')));
         }
@@ -46,6 +50,17 @@ impl Machine<'_> {
             self.clobber(state, pointer);
         }
         Ok(self.number(Range::new(-1, fields), source.origin).into())
+    }
+
+    /// Splits off a path on which the text stops matching here, if that leaves something unset.
+    fn stop_before(&mut self, state: &mut State, call: &LibraryCall, position: usize, matched: i128) {
+        let is_unset = self.target(&call.arguments[position].sum).is_some_and(|target| {
+            state.contents(target.object).is_some_and(|it| it.cells.is_empty())
+                && matches!(self.fill_at(state, &target, 1), Fill::Undefined(_))
+        });
+        if is_unset && call.call.to.is_some() {
+            self.split_off(state, call, matched);
+        }
     }
 
     fn scan_field(
