@@ -11,9 +11,9 @@ const RECENT: usize = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Topic {
     Secret,
-/// Something else was written over a secret.
-Replaced,
-Random,
+    /// Something else was written over a secret.
+    Replaced,
+    Random,
     BrokenCipher,
     BrokenHash,
     /// Untrusted text was put after a folder's name.
@@ -33,7 +33,7 @@ impl Topic {
         match self {
             Topic::Secret => "the secret gets here",
             Topic::Replaced => "it is overwritten",
-Topic::Random => "a predictable number is drawn",
+            Topic::Random => "a predictable number is drawn",
             Topic::BrokenCipher | Topic::BrokenHash => "the algorithm is chosen",
             Topic::Joined => "it is put after a folder's name",
             Topic::Probed | Topic::Permitted => "the file is checked by its name",

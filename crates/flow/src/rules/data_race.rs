@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Medium,
 };
 
-const GUARDS: [&str; 9] = ["lock", "mutex", "sem", "critical", "irq", "interrupt", "atomic", "suspend", "acquire"];
+const GUARDS: [&str; 9] =
+    ["lock", "mutex", "sem", "critical", "irq", "interrupt", "atomic", "suspend", "acquire"];
 const DEEPEST: usize = 2;
 
 #[inline]
@@ -32,8 +33,12 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     };
     // A wrapper starts its own routine, and hands it the real one.
     let held = call.arguments.iter().filter_map(|it| state.contents(machine.base_of(&it.sum)?));
-    let held = held.flat_map(|contents| &contents.cells).filter(|cell| !cell.loaded).map(|cell| machine.sum(cell.value));
-    let entries: Vec<_> = held.chain([call.term(entry).sum]).filter(|it| routine_at(machine, it).is_some()).collect();
+    let held = held
+        .flat_map(|contents| &contents.cells)
+        .filter(|cell| !cell.loaded)
+        .map(|cell| machine.sum(cell.value));
+    let entries: Vec<_> =
+        held.chain([call.term(entry).sum]).filter(|it| routine_at(machine, it).is_some()).collect();
     entries.iter().for_each(|entry| check_entry(machine, state, entry));
     entries.into_iter().for_each(|entry| machine.remember(state, Topic::Spawned, entry));
 }
@@ -42,13 +47,17 @@ fn check_entry(machine: &mut Machine, state: &State, entry: &Linear) {
     let awaited = machine.recall(state, Topic::Awaited, |_| true);
     for (global, site) in updates_from(machine, entry) {
         let competes = |other: &Linear| updates_from(machine, other).iter().any(|update| update.0 == global);
-        let Some(rival) = machine.recall(state, Topic::Spawned, competes).filter(|&it| Some(it) > awaited) else {
+        let Some(rival) = machine.recall(state, Topic::Spawned, competes).filter(|&it| Some(it) > awaited)
+        else {
             continue;
         };
         let start = machine.note(state, crate::machine::What::Remark(Topic::Spawned));
         machine.report(state, Claim::new(&RULE, Confidence::Medium).at(site).rooted_in(rival), |machine| {
-            let message = format!("two threads update `{}` without a lock", machine.program.symbol(global).name);
-            Report::new(366, message, "the other can write between this read and write").caused_by(rival).caused_by(start)
+            let message =
+                format!("two threads update `{}` without a lock", machine.program.symbol(global).name);
+            Report::new(366, message, "the other can write between this read and write")
+                .caused_by(rival)
+                .caused_by(start)
         });
     }
 }
@@ -72,7 +81,12 @@ fn is_guard(name: Name) -> bool {
 }
 
 /// Adds the globals that are read and written back, until a guard may be taken. `None` then.
-fn collect_updates(machine: &Machine, id: RoutineId, depth: usize, updates: &mut Vec<(GlobalId, Site)>) -> Option<()> {
+fn collect_updates(
+    machine: &Machine,
+    id: RoutineId,
+    depth: usize,
+    updates: &mut Vec<(GlobalId, Site)>,
+) -> Option<()> {
     let routine = machine.program.routine(id);
     let global = |symbol| GlobalId { unit: routine.unit_index, symbol };
     for (number, block) in (0..).zip(&routine.function.blocks) {
@@ -106,7 +120,9 @@ fn collect_updates(machine: &Machine, id: RoutineId, depth: usize, updates: &mut
 fn is_made_from(machine: &Machine, site: Site, value: Operand, address: Operand) -> bool {
     match machine.definition(site, value) {
         Some((_, &Op::Load { address: loaded, .. })) => loaded == address,
-        Some((at, &(Op::Binary { left: from, .. } | Op::Convert { from, .. }))) => is_made_from(machine, at, from, address),
+        Some((at, &(Op::Binary { left: from, .. } | Op::Convert { from, .. }))) => {
+            is_made_from(machine, at, from, address)
+        }
         _ => false,
     }
 }

@@ -27,10 +27,14 @@ const NO_FOLLOW: i128 = 0o400_000;
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let &Event::Done { call, result, .. } = event else { return };
-    let (Some(usage), Some(path)) = (call.behaviour.file, call.arguments.first().map(|it| it.sum)) else { return };
+    let (Some(usage), Some(path)) = (call.behaviour.file, call.arguments.first().map(|it| it.sum)) else {
+        return;
+    };
     let asks_rights = call.arguments.get(1).is_some_and(|mode| mode.sum.as_constant() != Some(0));
     match usage {
-        FileUse::Invent => [path, result.sum].into_iter().for_each(|name| machine.remember(state, Topic::Invented, name)),
+        FileUse::Invent => {
+            [path, result.sum].into_iter().for_each(|name| machine.remember(state, Topic::Invented, name))
+        }
         FileUse::Permit if asks_rights => machine.remember(state, Topic::Permitted, path),
         FileUse::Permit | FileUse::Probe => machine.remember(state, Topic::Probed, path),
         FileUse::Change => check_use(machine, state, call, &path, true),
@@ -47,7 +51,9 @@ fn follows_links_to_write(machine: &Machine, state: &State, call: &LibraryCall) 
     let mode = &call.arguments.get(1)?.sum;
     match (mode.as_constant(), machine.literal_at(state, mode)) {
         (Some(flags), _) => (flags & (EXCLUSIVE | NO_FOLLOW) == 0).then_some(flags & WRITING != 0),
-        (_, mode) => mode.filter(|it| !it.contains(&b'x')).map(|it| it.iter().any(|letter| b"wa+".contains(letter))),
+        (_, mode) => {
+            mode.filter(|it| !it.contains(&b'x')).map(|it| it.iter().any(|letter| b"wa+".contains(letter)))
+        }
     }
 }
 
@@ -59,10 +65,13 @@ fn check_use(machine: &mut Machine, state: &State, call: &LibraryCall, path: &Li
     let earlier = |topic| machine.recall(state, topic, |subject| subject == path);
     // Looking for a file before writing it is everyday code, unless others have a say in the name or the folder.
     let is_open_to_others = machine.literal_at(state, path).is_some() || machine.holds_input(state, path);
-    let checked = earlier(Topic::Permitted).or(earlier(Topic::Probed).filter(|_| writes && is_open_to_others));
+    let checked =
+        earlier(Topic::Permitted).or(earlier(Topic::Probed).filter(|_| writes && is_open_to_others));
     let (cwe, cause, fact) = match (earlier(Topic::Invented), checked) {
         (Some(invented), _) => (377, invented, "that was only made up"),
-        (_, Some(checked)) if leads_straight_here(machine, state, checked) => (367, checked, "that was checked earlier"),
+        (_, Some(checked)) if leads_straight_here(machine, state, checked) => {
+            (367, checked, "that was checked earlier")
+        }
         _ => return,
     };
     machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(cause), |_| {

@@ -20,12 +20,15 @@ pub static RULE: Rule = Rule {
 
 /// A shorter constant is a marker, such as `x` or `*` in an account's entry.
 const SHORTEST: usize = 4;
-const PLACEHOLDERS: [&[u8]; 8] = [b"disable", b"disabled", b"none", b"null", b"(null)", b"auto", b"true", b"false"];
+const PLACEHOLDERS: [&[u8]; 8] =
+    [b"disable", b"disabled", b"none", b"null", b"(null)", b"auto", b"true", b"false"];
 
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let &Event::Library { call } = event else { return };
-    for (arguments, cwe, thing) in [(&call.behaviour.keys, 321, "key"), (&call.behaviour.passwords, 259, "password")] {
+    for (arguments, cwe, thing) in
+        [(&call.behaviour.keys, 321, "key"), (&call.behaviour.passwords, 259, "password")]
+    {
         if arguments.iter().any(|&argument| is_constant(machine, state, &call.term(argument).sum)) {
             machine.report(state, Claim::new(&RULE, Confidence::High), |_| {
                 let message = format!("the {thing} given to `{}` is a constant", call.name);
@@ -45,7 +48,8 @@ fn is_constant(machine: &Machine, state: &State, pointer: &Linear) -> bool {
     let Some(target) = machine.target(pointer) else { return false };
     let Some(start) = target.offset.as_constant() else { return false };
     let cells = state.contents(target.object).into_iter().flat_map(|contents| &contents.cells);
-    let stored: Vec<_> = cells.filter(|cell| !cell.loaded && (cell.slope != 0 || i128::from(cell.offset) >= start)).collect();
+    let stored: Vec<_> =
+        cells.filter(|cell| !cell.loaded && (cell.slope != 0 || i128::from(cell.offset) >= start)).collect();
     match machine.fill_at(state, &target, SHORTEST as i128) {
         // A global that is all zeros is filled in later.
         Fill::Initial { global, .. } if stored.is_empty() => {
@@ -54,7 +58,8 @@ fn is_constant(machine: &Machine, state: &State, pointer: &Linear) -> bool {
         }
         // A small array is set element by element.
         _ => {
-            let numbers: Option<Vec<_>> = stored.iter().map(|cell| machine.sum(cell.value).as_constant()).collect();
+            let numbers: Option<Vec<_>> =
+                stored.iter().map(|cell| machine.sum(cell.value).as_constant()).collect();
             let bytes: usize = stored.iter().map(|cell| usize::from(cell.size)).sum();
             machine.storage(target.object) == Some(Storage::Stack)
                 && stored.iter().any(|cell| i128::from(cell.offset) == start)
@@ -74,5 +79,7 @@ fn compares_password(machine: &Machine, state: &State, call: &LibraryCall) -> bo
         && !PLACEHOLDERS.iter().any(|it| it.eq_ignore_ascii_case(text));
     // `KEY_PASSWORD = "password"` names a setting.
     let is_label = |side| literal(side).is_some() && str::from_utf8(text).is_ok_and(secrets::names_a_secret);
-    is_value && (0..call.arguments.len().min(2)).any(|side| !is_label(side) && secrets::is_secret(machine, state, &call.given(side)))
+    is_value
+        && (0..call.arguments.len().min(2))
+            .any(|side| !is_label(side) && secrets::is_secret(machine, state, &call.given(side)))
 }

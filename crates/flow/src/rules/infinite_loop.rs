@@ -35,7 +35,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
                 });
             }
         }
-        Event::Test { test, right, .. } if matches!(test.comparison, Comparison::Less | Comparison::LessOrEqual) => {
+        Event::Test { test, right, .. }
+            if matches!(test.comparison, Comparison::Less | Comparison::LessOrEqual) =>
+        {
             check_width(machine, state, test, right);
         }
         _ => {}
@@ -44,7 +46,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 
 /// Why the loop's text alone shows that it never ends.
 fn dead_end(machine: &Machine, shape: &Loop) -> Option<(Site, &'static str)> {
-    let is_idle = || shape.ops().all(|op| matches!(op, Op::Copy { .. } | Op::Convert { .. } | Op::Binary { .. }));
+    let is_idle =
+        || shape.ops().all(|op| matches!(op, Op::Copy { .. } | Op::Convert { .. } | Op::Binary { .. }));
     let Some((exit, test, stays)) = shape.only_exit() else {
         let is_pointless = shape.exits().next().is_none() && shape.ops().next().is_some() && is_idle();
         return is_pointless.then_some((machine.site, "it has no exit, and nothing sees what it computes"));
@@ -65,26 +68,35 @@ fn dead_end(machine: &Machine, shape: &Loop) -> Option<(Site, &'static str)> {
     let is_stuck = is_fixed(test.left)
         && is_fixed(test.right)
         && (is_ordering || test.ty.kind == Kind::Pointer || is_idle() && shape.ops().next().is_some());
-    (is_stuck && !shape.may_be_left_by_call(machine)).then_some((exit, "nothing in the loop changes what this tests"))
+    (is_stuck && !shape.may_be_left_by_call(machine))
+        .then_some((exit, "nothing in the loop changes what this tests"))
 }
 
 /// A narrow counter wraps before it reaches a limit that is larger than it can hold.
 fn check_width(machine: &mut Machine, state: &State, test: &Test, limit: &Term) {
-    let Some((_, &Op::Convert { from: Operand::Var(counter), source, .. })) = machine.definition(machine.site, test.left) else {
+    let Some((_, &Op::Convert { from: Operand::Var(counter), source, .. })) =
+        machine.definition(machine.site, test.left)
+    else {
         return;
     };
-    if source.kind != Kind::Unsigned || !(1..32).contains(&source.bits) || !machine.routine().liveness.lasts(counter) {
+    if source.kind != Kind::Unsigned
+        || !(1..32).contains(&source.bits)
+        || !machine.routine().liveness.lasts(counter)
+    {
         return;
     }
     let most = Range::unsigned(source.bits).high - i128::from(test.comparison == Comparison::LessOrEqual);
     let is_only_exit = |shape: Loop| {
         let limit_moves = matches!(test.right, Operand::Var(var) if machine.routine().liveness.lasts(var) && shape.assigns(var));
-        shape.only_exit().is_some_and(|(exit, _, stays)| stays && exit == machine.site) && shape.assigns(counter) && !limit_moves
+        shape.only_exit().is_some_and(|(exit, _, stays)| stays && exit == machine.site)
+            && shape.assigns(counter)
+            && !limit_moves
     };
     if machine.can_exceed(state, &limit.sum, most) && Loop::around(machine).is_some_and(is_only_exit) {
         machine.report(state, Claim::new(&RULE, Confidence::Medium), |machine| {
             let counter = machine.quote(Operand::Var(counter), "the counter");
-            let message = format!("{counter} has {} bits, and wraps before it reaches its limit", source.bits);
+            let message =
+                format!("{counter} has {} bits, and wraps before it reaches its limit", source.bits);
             Report::new(835, message, format!("the limit can be above {most}")).about(limit.sum)
         });
     }
@@ -93,11 +105,17 @@ fn check_width(machine: &mut Machine, state: &State, test: &Test, limit: &Term) 
 /// Input can make the lap leave everything that the loop tests as it was.
 fn check_progress(machine: &mut Machine, before: &State, after: &State) {
     let pairs = machine.variables(before).iter().zip(machine.variables(after));
-    let step = |(&old, &new): (&Value, &Value)| machine.sum(new).minus(&machine.sum(old)).filter(|_| old != Value::UNSET);
-    let is_chosen = |step: &Linear| {
-        machine.input_origin(step).is_some() && machine.all_free(after, step) && machine.range(after, step).contains(0)
+    let step = |(&old, &new): (&Value, &Value)| {
+        machine.sum(new).minus(&machine.sum(old)).filter(|_| old != Value::UNSET)
     };
-    let Some(chosen) = pairs.clone().filter(|it| it.0 != it.1 && *it.1 != Value::UNSET).filter_map(step).find(is_chosen) else {
+    let is_chosen = |step: &Linear| {
+        machine.input_origin(step).is_some()
+            && machine.all_free(after, step)
+            && machine.range(after, step).contains(0)
+    };
+    let Some(chosen) =
+        pairs.clone().filter(|it| it.0 != it.1 && *it.1 != Value::UNSET).filter_map(step).find(is_chosen)
+    else {
         return;
     };
     let Some(shape) = Loop::around(machine).filter(|_| is_repeatable(machine, before, after)) else { return };
@@ -123,7 +141,10 @@ fn check_progress(machine: &mut Machine, before: &State, after: &State) {
 
 /// Whether the lap took in nothing new, so that it goes the same way again from the same state.
 fn is_repeatable(machine: &Machine, before: &State, after: &State) -> bool {
-    let Some((start, lap)) = machine.history(after.trail).find(|it| matches!(it.1.what, What::Lap(_)) && it.1.site == machine.site) else {
+    let Some((start, lap)) = machine
+        .history(after.trail)
+        .find(|it| matches!(it.1.what, What::Lap(_)) && it.1.site == machine.site)
+    else {
         return false;
     };
     let is_new = |what: &What| matches!(*what, What::Decision { guess: true, subject, .. } if subject >= lap.next_symbol);
@@ -138,12 +159,16 @@ fn changes_what_is_read(machine: &Machine, op: &Op, tested: &[&Op]) -> bool {
     match op {
         Op::Call(call) if is_tested => match machine.program.callee(machine.routine(), call.callee) {
             Some(Binding::Routine(callee)) => !machine.summary_of(callee).is_pure(),
-            Some(Binding::Library(behaviour)) => !matches!(behaviour.returns, Returns::Permuted | Returns::Length | Returns::Order),
+            Some(Binding::Library(behaviour)) => {
+                !matches!(behaviour.returns, Returns::Permuted | Returns::Length | Returns::Order)
+            }
             _ => true,
         },
         Op::Load { volatile, .. } => is_tested && *volatile,
         Op::Unknown { .. } => is_tested,
-        Op::Store { ty, .. } => ty.bits != 8 && tested.iter().any(|it| matches!(it, Op::Load { ty: read, .. } if read == ty)),
+        Op::Store { ty, .. } => {
+            ty.bits != 8 && tested.iter().any(|it| matches!(it, Op::Load { ty: read, .. } if read == ty))
+        }
         _ => false,
     }
 }

@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let &Event::Release { call, operand, target, family } = event else { return };
     let Some(object) = machine.object(target.object).copied() else { return };
-    let has_moved = || !state.speculative && !machine.tight_range(state, &target.offset).contains(0);
+    let has_moved = || !machine.tight_range(state, &target.offset).contains(0);
     let (cwe, place) = match object.storage {
         _ if matches!(family, Family::Stream | Family::Descriptor) => return,
         Storage::Stack | Storage::Expired => (590, "to the stack"),
@@ -33,9 +33,13 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     };
     let origin = machine.meaning(target.object).origin;
     let guesses = machine.guesses_since(state, origin);
-    if let Some(confidence) = confidence_after(guesses, u32::from(machine.depth() == 0)) {
+    if let Some(confidence) = confidence_after(guesses, if machine.depth() == 0 { 2 } else { 0 }) {
         machine.report(state, Claim::new(&RULE, confidence), |machine| {
-            let message = format!("{} points {place}, and is given to `{}`", machine.quote(operand, "a pointer"), call.name);
+            let message = format!(
+                "{} points {place}, and is given to `{}`",
+                machine.quote(operand, "a pointer"),
+                call.name
+            );
             Report::new(cwe, message, "no allocator returned this address").caused_by(origin)
         });
     }

@@ -18,7 +18,11 @@ impl<'p> Loop<'p> {
     pub fn around(machine: &Machine<'p>) -> Option<Loop<'p>> {
         let (routine, site) = (machine.routine(), machine.site);
         let head = (0..=site.block).rfind(|&head| routine.loop_ends[head as usize] > site.block)?;
-        Some(Loop { routine, head: Site { block: head, index: 0, ..site }, blocks: head..routine.loop_ends[head as usize] })
+        Some(Loop {
+            routine,
+            head: Site { block: head, index: 0, ..site },
+            blocks: head..routine.loop_ends[head as usize],
+        })
     }
 
     pub fn blocks(&self) -> &'p [Block] {
@@ -33,7 +37,11 @@ impl<'p> Loop<'p> {
     pub fn exits(&self) -> impl Iterator<Item = Site> {
         let leaves = |block: &Block| block.terminator.successors().any(|next| !self.blocks.contains(&next.0));
         let exits = self.blocks.clone().zip(self.blocks()).filter(move |it| leaves(it.1));
-        exits.map(|(number, block)| Site { block: number, index: block.instructions.len() as u32, ..self.head })
+        exits.map(|(number, block)| Site {
+            block: number,
+            index: block.instructions.len() as u32,
+            ..self.head
+        })
     }
 
     /// Its one way out: where that is, its test, and whether the loop goes on when the test holds.
@@ -71,14 +79,20 @@ impl<'p> Loop<'p> {
             for block in self.blocks().iter().rev() {
                 // Temporaries share places, so each stands for one value only up to where it is set.
                 let mut temporaries = Vec::new();
-                let want = |operand: &Operand, lasting: &mut Vec<Var>, temporaries: &mut Vec<Var>| match *operand {
-                    Operand::Var(var) if !self.routine.liveness.lasts(var) => temporaries.push(var),
-                    Operand::Var(var) if !lasting.contains(&var) => lasting.push(var),
-                    _ => {}
-                };
-                block.terminator.operands().for_each(|operand| want(&operand, &mut lasting, &mut temporaries));
+                let want =
+                    |operand: &Operand, lasting: &mut Vec<Var>, temporaries: &mut Vec<Var>| match *operand {
+                        Operand::Var(var) if !self.routine.liveness.lasts(var) => temporaries.push(var),
+                        Operand::Var(var) if !lasting.contains(&var) => lasting.push(var),
+                        _ => {}
+                    };
+                block
+                    .terminator
+                    .operands()
+                    .for_each(|operand| want(&operand, &mut lasting, &mut temporaries));
                 for op in block.instructions.iter().rev().map(|instruction| &instruction.op) {
-                    if let Some(var) = op.target().filter(|var| lasting.contains(var) || temporaries.contains(var)) {
+                    if let Some(var) =
+                        op.target().filter(|var| lasting.contains(var) || temporaries.contains(var))
+                    {
                         temporaries.retain(|&other| other != var);
                         op.operands(|operand| want(operand, &mut lasting, &mut temporaries));
                         ops.push(op);

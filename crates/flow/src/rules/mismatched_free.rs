@@ -29,7 +29,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         let is_handle = [made, family].iter().any(|it| matches!(it, Family::Stream | Family::Descriptor));
         machine.report(state, Claim::new(&RULE, confidence), |_| {
             let message = format!("what `{}` made is released by `{}`", object.name, call.name);
-            Report::new(if is_handle { 404 } else { 762 }, message, "these two aren't a pair").caused_by(origin)
+            Report::new(if is_handle { 404 } else { 762 }, message, "these two aren't a pair")
+                .caused_by(origin)
         });
     }
 }

@@ -21,7 +21,9 @@ pub static RULE: Rule = Rule {
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     match *event {
-        Event::Done { call, buffer, .. } if !buffer.sum.symbols().is_empty() && joins(machine, state, call, &buffer.sum) => {
+        Event::Done { call, buffer, .. }
+            if !buffer.sum.symbols().is_empty() && joins(machine, state, call, &buffer.sum) =>
+        {
             machine.remember(state, Topic::Joined, buffer.sum);
         }
         Event::Interpreted { language: Language::Path, call, operand, origin } => {
@@ -31,11 +33,17 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             let start = machine.target(&path).map(|start| machine.fill_at(state, &start, 1));
             let (cwe, label) = match machine.sender(origin) {
                 None | Some(Sender::Operator) => return,
-                _ if joined.is_some() || matches!(start, Some(Fill::Initial { .. })) => (23, "`../` in it leads out of the folder"),
+                _ if joined.is_some() || matches!(start, Some(Fill::Initial { .. })) => {
+                    (23, "`../` in it leads out of the folder")
+                }
                 Some(Sender::Network) => (36, "it can name any file"),
                 _ => return,
             };
-            let confidence = if machine.sender(origin) == Some(Sender::Network) { Confidence::High } else { Confidence::Medium };
+            let confidence = if machine.sender(origin) == Some(Sender::Network) {
+                Confidence::High
+            } else {
+                Confidence::Medium
+            };
             machine.report(state, Claim::new(&RULE, confidence).rooted_in(origin), |_| {
                 let message = format!("untrusted text is part of the path given to `{}`", call.name);
                 joined.into_iter().fold(Report::new(cwe, message, label).caused_by(origin), Report::caused_by)
@@ -48,7 +56,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 /// Whether the call appends a slash to a trusted path, or formats untrusted text after one.
 fn joins(machine: &Machine, state: &State, call: &LibraryCall, buffer: &Linear) -> bool {
     if let Some(appended) = call.behaviour.writes_text.filter(|it| it.append).and_then(|it| it.from) {
-        let is_slash = machine.literal_at(state, &call.term(appended).sum).is_some_and(|it| it.ends_with(b"/"));
+        let is_slash =
+            machine.literal_at(state, &call.term(appended).sum).is_some_and(|it| it.ends_with(b"/"));
         return is_slash && !machine.holds_input(state, buffer);
     }
     // The names of the kernel's files come from the kernel.

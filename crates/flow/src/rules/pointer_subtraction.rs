@@ -38,7 +38,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 fn is_whole(machine: &Machine, state: &State, object: Sym) -> bool {
     match machine.storage(object) {
         Some(Storage::Stack) => true,
-        Some(Storage::Global { id, .. }) => machine.program.data(id).is_some_and(|data| data.initial.is_some()),
+        Some(Storage::Global { id, .. }) => {
+            machine.program.data(id).is_some_and(|data| data.initial.is_some())
+        }
         Some(Storage::Resource(_)) => {
             let has_moved = machine.object(object).is_some_and(|block| block.name.contains("realloc"));
             !has_moved && !matches!(state.life(object), Life::Released(_))

@@ -27,11 +27,14 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         && (test.site.routine, to) == (machine.site.routine, machine.site.block)
         && let meaning = *machine.meaning(subject)
         && meaning.control == Control::Input
-        && machine.sender(meaning.origin).map_or(matches!(meaning.role, Role::Byte { .. }), |it| it >= Sender::Stream)
+        && machine
+            .sender(meaning.origin)
+            .map_or(matches!(meaning.role, Role::Byte { .. }), |it| it >= Sender::Stream)
         && machine.guesses_since(state, meaning.origin) <= u32::from(machine.depth() == 0)
     {
         machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(meaning.origin), |_| {
-            Report::new(617, "untrusted data can fail this assertion".to_owned(), "the program stops here").about(subject)
+            Report::new(617, "untrusted data can fail this assertion".to_owned(), "the program stops here")
+                .about(subject)
         });
     }
 }

@@ -22,14 +22,19 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         Event::Return if machine.depth() == 0 && machine.routine().function.returns.kind == Kind::Pointer => {
             let local = machine.base_of(&machine.sum(state.returned));
             if let Some(local) = local.filter(|&it| machine.storage(it) == Some(Storage::Stack)) {
-                report(machine, state, local, |name| format!("the address of the local `{name}` is returned"));
+                report(machine, state, local, |name| {
+                    format!("the address of the local `{name}` is returned")
+                });
             }
         }
         // A returned address is reported where it is returned.
         Event::Access { target: Some(target), .. }
-            if machine.storage(target.object) == Some(Storage::Expired) && state.contents(target.object).is_none() =>
+            if machine.storage(target.object) == Some(Storage::Expired)
+                && state.contents(target.object).is_none() =>
         {
-            report(machine, state, target.object, |name| format!("`{name}` is used after its function has returned"));
+            report(machine, state, target.object, |name| {
+                format!("`{name}` is used after its function has returned")
+            });
         }
         _ => {}
     }
@@ -40,7 +45,9 @@ fn report(machine: &mut Machine, state: &State, local: Sym, message: impl Fn(&st
     // A struct that is returned by value travels in a temporary.
     let name = machine.object(local).map(|object| object.name).filter(|name| name != "temporary");
     let confidence = confidence_after(machine.guesses_since(state, origin), 2);
-    if let Some((name, confidence)) = name.zip(confidence).filter(|_| machine.routine().unit.origin == Origin::Source) {
+    if let Some((name, confidence)) =
+        name.zip(confidence).filter(|_| machine.routine().unit.origin == Origin::Source)
+    {
         machine.report(state, Claim::new(&RULE, confidence), |_| {
             Report::new(562, message(&name), "that memory is no longer the variable's").caused_by(origin)
         });

@@ -29,7 +29,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         None => return,
     };
     // A function with no format shows whatever else it is given.
-    let rest = call.values().filter(|it| call.behaviour.format.is_none() && it.argument.ty.kind == Kind::Pointer);
+    let rest =
+        call.values().filter(|it| call.behaviour.format.is_none() && it.argument.ty.kind == Kind::Pointer);
     let is_secret = |given: &_| secrets::is_secret(machine, state, given);
     // What a constant says is no more secret in a log than in the program.
     let mut shown = secrets::inputs(call).chain(rest).filter(is_secret);
@@ -38,7 +39,10 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         let name = secrets::name_of(machine, secret.site, secret.argument.value).filter(|it| !it.is_empty());
         let subject = name.map_or("a secret".to_owned(), |name| format!("the secret in `{name}`"));
         let copied = secrets::arrival(machine, state, &secret.term.sum);
-        copied.into_iter().fold(Report::new(cwe, format!("{subject} is {verb} by `{}`", call.name), label), Report::caused_by)
+        copied.into_iter().fold(
+            Report::new(cwe, format!("{subject} is {verb} by `{}`", call.name), label),
+            Report::caused_by,
+        )
     });
 }
 

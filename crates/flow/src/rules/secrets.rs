@@ -8,8 +8,19 @@ use super::Event;
 use crate::machine::{Given, LibraryCall, Machine, Mark, Site, State, Topic};
 
 const SECRETS: [&str; 13] = [
-    "password", "passwd", "passphrase", "passcode", "pass", "pwd", "secret", "psk", "apikey", "api_key", "privkey",
-    "private_key", "secret_key",
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "pass",
+    "pwd",
+    "secret",
+    "psk",
+    "apikey",
+    "api_key",
+    "privkey",
+    "private_key",
+    "secret_key",
 ];
 /// Words that follow what a variable holds without changing it.
 const HOLDERS: [&str; 6] = ["buf", "buffer", "str", "string", "text", "value"];
@@ -20,7 +31,8 @@ const DISGUISES: [&str; 6] = ["hash", "crypt", "mask", "digest", "pw_", "sp_"];
 fn before_word<'n>(name: &'n str, word: &str) -> Option<&'n str> {
     let (start, end) = name.split_at_checked(name.len().checked_sub(word.len())?)?;
     let runs_on = || start.ends_with(|it: char| it.is_ascii_alphabetic()) && word.len() <= 4;
-    let is_capitalised = || end.starts_with(|it: char| it.is_ascii_uppercase()) && !start.ends_with(char::is_uppercase);
+    let is_capitalised =
+        || end.starts_with(|it: char| it.is_ascii_uppercase()) && !start.ends_with(char::is_uppercase);
     (end.eq_ignore_ascii_case(word) && (!runs_on() || is_capitalised())).then_some(start)
 }
 
@@ -48,7 +60,9 @@ pub fn name_of(machine: &Machine, mut site: Site, mut operand: Operand) -> Optio
             Operand::Const(_) => return None,
             Operand::Slot(slot) => return Some(routine.function.slots[slot.0 as usize].name),
             Operand::Symbol(symbol) => return Some(routine.unit.symbols[symbol.0 as usize].name),
-            Operand::Var(var) if let Some(name) = routine.function.variables[var.0 as usize].name => return Some(name),
+            Operand::Var(var) if let Some(name) = routine.function.variables[var.0 as usize].name => {
+                return Some(name);
+            }
             Operand::Var(_) => {}
         }
         (site, operand) = match machine.definition(site, operand)? {
@@ -85,7 +99,9 @@ pub fn inputs(call: &LibraryCall) -> impl Iterator<Item = Given> {
     ];
     let read = behaviour.texts.iter().copied().chain(behaviour.reads.iter().map(|it| it.from));
     let printed = call.fields().filter(|field| field.0.conversion == b's' && behaviour.scans.is_none());
-    read.chain(sources.into_iter().flatten()).map(|it| call.given(it.index())).chain(printed.flat_map(|field| field.1))
+    read.chain(sources.into_iter().flatten())
+        .map(|it| call.given(it.index()))
+        .chain(printed.flat_map(|field| field.1))
 }
 
 /// Remembers the secrets that no name shows.
@@ -98,7 +114,8 @@ pub fn track(machine: &mut Machine, state: &State, event: &Event) {
         machine.remember(state, Topic::Secret, secret);
     }
     let asks_for_secret = || {
-        let mut names = call.arguments.iter().filter_map(|it| str::from_utf8(machine.literal_at(state, &it.sum)?).ok());
+        let mut names =
+            call.arguments.iter().filter_map(|it| str::from_utf8(machine.literal_at(state, &it.sum)?).ok());
         names.next().is_some_and(names_a_secret)
     };
     let is_getter = matches!(behaviour.returns, Returns::InputText | Returns::InputTextOrNull);
@@ -109,7 +126,9 @@ pub fn track(machine: &mut Machine, state: &State, event: &Event) {
         && inputs(call).any(|given| is_secret(machine, state, &given))
     {
         machine.remember(state, Topic::Secret, buffer.sum);
-    } else if behaviour.writes_text.is_none_or(|it| !it.append) && arrival(machine, state, &buffer.sum).is_some() {
+    } else if behaviour.writes_text.is_none_or(|it| !it.append)
+        && arrival(machine, state, &buffer.sum).is_some()
+    {
         machine.remember(state, Topic::Replaced, buffer.sum);
     }
 }

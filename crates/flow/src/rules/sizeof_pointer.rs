@@ -47,14 +47,24 @@ fn pointer_named(machine: &Machine, site: Site, operand: Operand) -> Option<Name
 /// What a new block's address is put in.
 fn receiver(machine: &Machine, call: &LibraryCall) -> Option<Name> {
     let function = machine.routine().function;
-    let mut block = Operand::Var(call.behaviour.allocates.and(call.call.to)?);
-    for (index, instruction) in (0..).zip(&function.blocks[call.site.block as usize].instructions).skip(call.site.index as usize + 1) {
+    let result = call.behaviour.allocates.and(call.call.to)?;
+    if let Some(name) = function.variables[result.0 as usize].name {
+        return Some(name);
+    }
+    let mut block = Operand::Var(result);
+    for (index, instruction) in
+        (0..).zip(&function.blocks[call.site.block as usize].instructions).skip(call.site.index as usize + 1)
+    {
         match instruction.op {
-            Op::Store { address, value, .. } if value == block => return name_of(machine, Site { index, ..call.site }, address),
-            Op::Copy { to, from } | Op::Convert { to, from, .. } if from == block => match function.variables[to.0 as usize].name {
-                None => block = Operand::Var(to),
-                name => return name,
-            },
+            Op::Store { address, value, .. } if value == block => {
+                return name_of(machine, Site { index, ..call.site }, address);
+            }
+            Op::Copy { to, from } | Op::Convert { to, from, .. } if from == block => {
+                match function.variables[to.0 as usize].name {
+                    None => block = Operand::Var(to),
+                    name => return name,
+                }
+            }
             _ => {}
         }
     }

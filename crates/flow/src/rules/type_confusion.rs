@@ -33,7 +33,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         && let Some(size @ ..=LARGEST_SCALAR) = access.size.sum.as_constant()
     {
         let (cwe, kind) = match machine.definition(machine.site, access.operand) {
-            Some((_, Op::Field { name, offset: Some(offset), .. })) if buffer.start == i128::from(*offset).into() => {
+            Some((_, Op::Field { name, offset: Some(offset), .. }))
+                if buffer.start == i128::from(*offset).into() =>
+            {
                 (588, format!("a struct with the member `{name}`"))
             }
             _ if buffer.start == 0.into() => (843, format!("a type of {size} bytes")),

@@ -2,7 +2,7 @@ use weakspot_ir::{Comparison, Confidence, Kind, Op, Operand, Origin, Rule, Sever
 use weakspot_values::library::{Family, Returns, Testing, Written};
 
 use super::Event;
-use crate::machine::{Fill, LibraryCall, Machine, State};
+use crate::machine::{LibraryCall, Machine, State};
 use crate::report::{Claim, Report};
 
 pub static RULE: Rule = Rule {
@@ -23,7 +23,10 @@ pub static RULE: Rule = Rule {
 enum Fate {
     Dropped,
     /// It is compared with a constant. `again` says that later code can still look at it.
-    Tested { test: Test, again: bool },
+    Tested {
+        test: Test,
+        again: bool,
+    },
     Used,
 }
 
@@ -39,7 +42,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     }
     let (cwe, label) = match fate(machine, call) {
         Fate::Dropped if behaviour.testing.is_some() => (252, "the program goes on if this fails"),
-        Fate::Dropped if reads_into_unset(machine, state, call) && is_read_next(machine, call) => (252, "if this fails, the buffer is left unset"),
+        Fate::Dropped if reads_into_unset(machine, state, call) && is_read_next(machine, call) => {
+            (252, "if this fails, the buffer is left unset")
+        }
         Fate::Tested { test, again } if let Some(label) = blind_spot(call, &test, again) => (253, label),
         _ => return,
     };
@@ -54,11 +59,13 @@ fn makes_descriptor(call: &LibraryCall) -> bool {
 }
 
 fn reads_into_unset(machine: &Machine, state: &State, call: &LibraryCall) -> bool {
-    let reads = call.behaviour.writes.filter(|it| matches!(it.data, Written::Input | Written::InputText));
-    reads.and_then(|reads| machine.target(&call.term(reads.to).sum)).is_some_and(|target| {
-        state.contents(target.object).is_some_and(|it| it.cells.is_empty())
-            && matches!(machine.fill_at(state, &target, 1), Fill::Undefined(_))
-    }) }
+    // A C++ stream keeps its own record of a failure.
+    let reads = call
+        .behaviour
+        .writes
+        .filter(|it| matches!(it.data, Written::Input | Written::InputText) && !call.name.contains("::"));
+    reads.is_some_and(|reads| machine.unset_since(state, &call.term(reads.to).sum).is_some())
+}
 
 /// Whether the function goes on to use the buffer, as opposed to skipping some input.
 fn is_read_next(machine: &Machine, call: &LibraryCall) -> bool {
@@ -77,17 +84,24 @@ fn is_read_next(machine: &Machine, call: &LibraryCall) -> bool {
 fn blind_spot(call: &LibraryCall, test: &Test, again: bool) -> Option<&'static str> {
     let has_sign = !matches!(test.ty.kind, Kind::Unsigned | Kind::Pointer);
     match (test.comparison, test.left, test.right) {
-        (Comparison::Less, _, Operand::Const(0)) | (Comparison::LessOrEqual, Operand::Const(0), _) if !has_sign => {
+        (Comparison::Less, _, Operand::Const(0)) | (Comparison::LessOrEqual, Operand::Const(0), _)
+            if !has_sign =>
+        {
             Some("it is compared as a value that is never negative")
         }
-        (Comparison::Equal | Comparison::NotEqual, _, Operand::Const(-1)) if call.behaviour.returns == Returns::Items => {
+        (Comparison::Equal | Comparison::NotEqual, _, Operand::Const(-1))
+            if call.behaviour.returns == Returns::Items =>
+        {
             Some("a failure is a short count, never -1").filter(|_| !again)
         }
-        (Comparison::Equal | Comparison::NotEqual, _, Operand::Const(0)) if makes_descriptor(call) && again => {
+        (Comparison::Equal | Comparison::NotEqual, _, Operand::Const(0))
+            if makes_descriptor(call) && again =>
+        {
             Some("a failure is -1, and 0 is a descriptor")
         }
         (Comparison::Equal | Comparison::NotEqual, _, Operand::Const(0)) if !again => {
-            Some("an error is negative, and passes for success").filter(|_| call.behaviour.testing == Some(Testing::ThreeWay))
+            Some("an error is negative, and passes for success")
+                .filter(|_| call.behaviour.testing == Some(Testing::ThreeWay))
         }
         _ => None,
     }
@@ -107,9 +121,7 @@ fn fate(machine: &Machine, call: &LibraryCall) -> Fate {
         holders.retain(|&holder| Some(holder) != target);
         holders.extend(target.filter(|_| reads));
     }
-    let is_live = |holder: &Operand| {
-        matches!(holder, Operand::Var(var) if block.terminator.successors().any(|next| routine.liveness.is_live(next.0, var.0 as usize)))
-    };
+    let is_live = |holder: &Operand| matches!(holder, Operand::Var(var) if block.terminator.successors().any(|next| routine.liveness.is_live(next.0, var.0 as usize)));
     let again = holders.iter().any(is_live);
     let is_read = block.terminator.operands().any(|operand| holders.contains(&operand));
     match block.terminator {

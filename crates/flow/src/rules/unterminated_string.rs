@@ -21,7 +21,8 @@ pub static RULE: Rule = Rule {
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let &Event::Library { call } = event else { return };
-    if let (Returns::Position, [_], [bytes, sought, ..]) = (call.behaviour.returns, &call.behaviour.reads[..], &call.arguments[..])
+    if let (Returns::Position, [_], [bytes, sought, ..]) =
+        (call.behaviour.returns, &call.behaviour.reads[..], &call.arguments[..])
         && sought.sum.as_constant() == Some(0)
     {
         machine.remember(state, Topic::Searched, bytes.sum);
@@ -30,7 +31,11 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         let Some(cause) = lacks_terminator(machine, state, &string, call.unit()) else { continue };
         let claim = Claim::new(&RULE, Confidence::Medium).at(string.site).rooted_in(cause);
         machine.report(state, claim, |machine| {
-            let name = if string.site == call.site { machine.quote_base(string.argument.value, "a buffer") } else { "a buffer".to_owned() };
+            let name = if string.site == call.site {
+                machine.quote_base(string.argument.value, "a buffer")
+            } else {
+                "a buffer".to_owned()
+            };
             let message = format!("{name} may have no terminator, and `{}` reads it as a string", call.name);
             Report::new(170, message, "nothing on this path ends it with a zero").caused_by(cause)
         });
@@ -46,16 +51,25 @@ fn strings(call: &LibraryCall) -> impl Iterator<Item = Given> {
         behaviour.scans.and_then(|it| it.from),
     ];
     // A comparison stops at the end of the other string, and a number in a fixed-width field at its padding.
-    let stops = |&text: &Arg| behaviour.returns == Returns::Order || behaviour.returns == Returns::Number && call.term(text).window != 0;
+    let stops = |&text: &Arg| {
+        behaviour.returns == Returns::Order
+            || behaviour.returns == Returns::Number && call.term(text).window != 0
+    };
     let texts = behaviour.texts.iter().copied().filter(move |text| !stops(text));
-    let printed = call.fields().filter(|(it, _)| it.conversion == b's' && it.precision == Amount::Absent && behaviour.scans.is_none());
-    texts.chain(whole.into_iter().flatten()).map(|it| call.given(it.index())).chain(printed.flat_map(|field| field.1))
+    let printed = call.fields().filter(|(it, _)| {
+        it.conversion == b's' && it.precision == Amount::Absent && behaviour.scans.is_none()
+    });
+    texts
+        .chain(whole.into_iter().flatten())
+        .map(|it| call.given(it.index()))
+        .chain(printed.flat_map(|field| field.1))
 }
 
 /// The event that the fault is traced to, if the last write to the buffer can have left no zero in it.
 fn lacks_terminator(machine: &Machine, state: &State, string: &Given, unit: i128) -> Option<Mark> {
     let object = machine.base_of(&string.term.sum)?;
-    let contents = state.contents(object).filter(|it| it.texts.is_empty() && !it.spans.is_empty() && !it.exposed)?;
+    let contents =
+        state.contents(object).filter(|it| it.texts.is_empty() && !it.spans.is_empty() && !it.exposed)?;
     let target = machine.locate(state, &string.term).filter(|it| it.offset.symbols().is_empty())?;
     machine.buffers(state, &string.term, &target).next()?;
     let within = Range::new(target.offset.constant, target.extent.high - 1);
@@ -63,9 +77,17 @@ fn lacks_terminator(machine: &Machine, state: &State, string: &Given, unit: i128
         (cell.slope != 0 || within.contains(cell.offset.into()))
             && (!cell.loaded || machine.range(state, &machine.sum(cell.value)).single() == Some(0))
     });
-    let overlaps = |from: i64, to: &Linear| i128::from(from) <= within.high && machine.range(state, to).high > within.low;
-    let span = contents.spans.iter().rfind(|span| span.lane == target.lane && overlaps(span.from, &machine.sum(span.to)))?;
-    if may_end_it || i128::from(span.from) > within.low || machine.recall_object(state, Topic::Searched, &string.term.sum).is_some() {
+    let overlaps = |from: i64, to: &Linear| {
+        i128::from(from) <= within.high && machine.range(state, to).high > within.low
+    };
+    let span = contents
+        .spans
+        .iter()
+        .rfind(|span| span.lane == target.lane && overlaps(span.from, &machine.sum(span.to)))?;
+    if may_end_it
+        || i128::from(span.from) > within.low
+        || machine.recall_object(state, Topic::Searched, &string.term.sum).is_some()
+    {
         return None;
     }
     let end = machine.sum(span.to);

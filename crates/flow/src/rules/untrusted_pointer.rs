@@ -40,7 +40,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 
 fn loaded_from_input(machine: &Machine, target: &Target) -> Option<Mark> {
     let meaning = machine.meaning(target.object);
-    (matches!(meaning.role, Role::Pointer) && meaning.control == Control::Opaque && meaning.origin != Mark::NONE)
+    (matches!(meaning.role, Role::Pointer)
+        && meaning.control == Control::Opaque
+        && meaning.origin != Mark::NONE)
         .then_some(meaning.origin)
 }
 

@@ -25,7 +25,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let &Event::Done { call, result, .. } = event else { return };
     let behaviour = call.behaviour;
     match behaviour.broken {
-        Some(Broken::Cipher) if behaviour.arity == 0 => machine.remember(state, Topic::BrokenCipher, result.sum),
+        Some(Broken::Cipher) if behaviour.arity == 0 => {
+            machine.remember(state, Topic::BrokenCipher, result.sum)
+        }
         Some(Broken::Hash) if behaviour.arity == 0 => machine.remember(state, Topic::BrokenHash, result.sum),
         None if behaviour.algorithm.is_none() && behaviour.digests.is_none() => {}
         _ => {
@@ -56,7 +58,11 @@ fn check_cipher(machine: &mut Machine, state: &State, call: &LibraryCall) {
     if chosen.is_some() || is_broken && machine.recall(state, Topic::BrokenCipher, |_| true).is_none() {
         machine.remember(state, Topic::BrokenCipher, call.arguments[0].sum);
         machine.report(state, Claim::new(&RULE, Confidence::High), |_| {
-            let report = Report::new(327, format!("`{}` uses a broken cipher", call.name), "it can be broken in practice");
+            let report = Report::new(
+                327,
+                format!("`{}` uses a broken cipher", call.name),
+                "it can be broken in practice",
+            );
             chosen.into_iter().fold(report, Report::caused_by)
         });
     }
@@ -71,7 +77,9 @@ fn check_hash(machine: &mut Machine, state: &State, call: &LibraryCall) {
             machine.report(state, Claim::new(&RULE, Confidence::Medium), |machine| {
                 let secret = machine.quote_base(call.operand(data), "a secret");
                 let message = format!("`{}` hashes {secret} with a broken hash", call.name);
-                chosen.into_iter().fold(Report::new(328, message, "guesses can be tried by the billion"), Report::caused_by)
+                chosen
+                    .into_iter()
+                    .fold(Report::new(328, message, "guesses can be tried by the billion"), Report::caused_by)
             });
         }
         Some(_) => {}

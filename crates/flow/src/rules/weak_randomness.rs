@@ -19,7 +19,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Medium,
 };
 
-const UNGUESSABLES: [&str; 8] = ["token", "nonce", "salt", "iv", "session_id", "sessionid", "otp", "challenge"];
+const UNGUESSABLES: [&str; 8] =
+    ["token", "nonce", "salt", "iv", "session_id", "sessionid", "otp", "challenge"];
 
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
@@ -30,7 +31,11 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
                 && let Some(name) = destination(machine, call)
             {
                 machine.report(state, Claim::new(&RULE, Confidence::Medium), |_| {
-                    Report::new(338, format!("`{name}` is made from the numbers of `{}`", call.name), "these can be predicted")
+                    Report::new(
+                        338,
+                        format!("`{name}` is made from the numbers of `{}`", call.name),
+                        "these can be predicted",
+                    )
                 });
             }
         }
@@ -74,13 +79,14 @@ fn destination(machine: &Machine, call: &LibraryCall) -> Option<Name> {
         derived.extend(target.filter(|_| flows));
         let name_of = |operand| secrets::name_of(machine, Site { index, ..call.site }, operand);
         let named = match &instruction.op {
-            &Op::Store { address, value, ty } if derived.contains(&value) => {
-                name_of(address).filter(|name| is_unguessable(name) || ty.bits == 8 && secrets::is_named_for(name, &["key"]))
-            }
+            &Op::Store { address, value, ty } if derived.contains(&value) => name_of(address)
+                .filter(|name| is_unguessable(name) || ty.bits == 8 && secrets::is_named_for(name, &["key"])),
             Op::Call(print) if flows && name_of(print.callee).is_some_and(|it| it.contains("printf")) => {
                 print.arguments.first().and_then(|buffer| name_of(buffer.value)).filter(is_unguessable)
             }
-            op if flows => op.target().and_then(|var| function.variables[var.0 as usize].name).filter(is_unguessable),
+            op if flows => {
+                op.target().and_then(|var| function.variables[var.0 as usize].name).filter(is_unguessable)
+            }
             _ => None,
         };
         if named.is_some() {

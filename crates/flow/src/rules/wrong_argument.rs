@@ -28,7 +28,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         _ => None,
     };
     if let Some((cwe, message)) = fault {
-        machine.report(state, Claim::new(&RULE, Confidence::Medium), |_| Report::new(cwe, message, "the result is undefined"));
+        machine.report(state, Claim::new(&RULE, Confidence::Medium), |_| {
+            Report::new(cwe, message, "the result is undefined")
+        });
     }
 }
 
@@ -69,7 +71,8 @@ fn in_block(machine: &Machine, state: &State, call: &LibraryCall) -> Option<(u16
     if let Some(writes) = call.behaviour.writes {
         let (value, size) = (call.operand(writes.value?), call.operand(writes.extent()?.size?));
         let is_swapped = size == Operand::Const(0) && !matches!(value, Operand::Const(-1..=0));
-        return is_swapped.then(|| (683, format!("`{}` is given a size of 0, and a size as its value", call.name)));
+        return is_swapped
+            .then(|| (683, format!("`{}` is given a size of 0, and a size as its value", call.name)));
     }
     let copies = call.behaviour.copies.filter(|_| call.behaviour.disjoint)?;
     let (to, from, extent) = (call.term(copies.to).sum, call.term(copies.from).sum, copies.extent()?);

@@ -95,7 +95,9 @@ impl Machine<'_> {
         }
         if let Some(command) = behaviour.command {
             let text = printed.map_or_else(|| self.read_text(state, call, command.index()), Ok)?;
-            self.interpret(state, call, command.index(), &text, Language::Shell); } let queries = behaviour.query.iter().map(|&query| (query, Language::Query));
+            self.interpret(state, call, command.index(), &text, Language::Shell);
+        }
+        let queries = behaviour.query.iter().map(|&query| (query, Language::Query));
         for (argument, language) in queries.chain(behaviour.paths.iter().map(|&path| (path, Language::Path)))
         {
             if self.holds_input(state, &call.term(argument).sum) {
@@ -137,6 +139,17 @@ impl Machine<'_> {
         Some(words.position(|word| word == Some(b"-c"))? + 2).filter(|&it| it < call.arguments.len())
     }
 
+    /// Where the byte at `pointer` came to be, if nothing has written it since.
+    pub fn unset_since(&self, state: &State, pointer: &Linear) -> Option<Mark> {
+        let target = self.target(pointer)?;
+        let (contents, offset) = (state.contents(target.object)?, target.offset.as_constant()?);
+        let Fill::Undefined(origin) = self.fill_at(state, &target, 1) else { return None };
+        let mut stored = contents.cells.iter().filter(|cell| !cell.loaded);
+        let is_written =
+            stored.any(|cell| cell.slope != 0 || (cell.offset.into()..cell.end().into()).contains(&offset));
+        (!is_written && contents.texts.is_empty()).then_some(origin)
+    }
+
     /// Whether anything in the object that `pointer` points into is untrusted.
     pub fn holds_input(&self, state: &State, pointer: &Linear) -> bool {
         self.base_of(pointer).and_then(|object| state.contents(object)).is_some_and(|it| it.input().is_some())
@@ -150,12 +163,7 @@ impl Machine<'_> {
 
     fn read_text(&mut self, state: &mut State, call: &LibraryCall, position: usize) -> Step<Text> {
         let target = self.touch(state, call, position)?;
-        if let Some(target) = &target
-            && state
-                .contents(target.object)
-                .is_some_and(|it| it.cells.is_empty() && it.spans.is_empty() && it.texts.is_empty())
-            && let Fill::Undefined(origin) = self.fill_at(state, target, 1)
-        {
+        if let Some(origin) = self.unset_since(state, &call.arguments[position].sum) {
             let symbol = self.undefined(weakspot_ir::Type::unsigned(8), origin);
             self.observe(state, &Event::Undefined { symbol });
         }
@@ -177,7 +185,9 @@ impl Machine<'_> {
         &mut self,
         state: &State,
         call: &LibraryCall,
-        position: usize, text: &Text, language: Language,
+        position: usize,
+        text: &Text,
+        language: Language,
     ) {
         if let Some(origin) = text.origin.filter(|&origin| !self.is_vetted(origin, language)) {
             self.observe(

@@ -6,6 +6,7 @@ use weakspot_values::{Linear, Range};
 
 use super::LibraryCall;
 use super::directive::{Amount, Directive, directives};
+use super::wide::WIDE;
 use crate::machine::text::LONGEST;
 use crate::machine::value::patterns;
 use crate::machine::{Access, Fill, Machine, Mark, State, Step};
@@ -23,13 +24,16 @@ impl Machine<'_> {
         let mut source = match scans.from {
             Some(from) => {
                 let text = self.read_text(state, call, from.index())?;
-                Source { origin: text.origin, left: Some(text.length) }
+                Source {
+                    origin: text.origin,
+                    left: Some(self.in_characters(state, &text.length, call.unit())?),
+                }
             }
             None => Source { origin: Some(self.receive(state, call)), left: None },
         };
         let mut positions = call.behaviour.arity..call.arguments.len();
         let fields = positions.len() as i128;
-let mut matched_fields = 0;
+        let mut matched_fields = 0;
         for directive in call.format.as_deref().into_iter().flat_map(directives) {
             let matched = directive.literal.iter().filter(|byte| !byte.is_ascii_whitespace()).count();
             source.left = source.left.map(|left| left.offset(-(matched as i128)));
@@ -54,11 +58,7 @@ let mut matched_fields = 0;
 
     /// Splits off a path on which the text stops matching here, if that leaves something unset.
     fn stop_before(&mut self, state: &mut State, call: &LibraryCall, position: usize, matched: i128) {
-        let is_unset = self.target(&call.arguments[position].sum).is_some_and(|target| {
-            state.contents(target.object).is_some_and(|it| it.cells.is_empty())
-                && matches!(self.fill_at(state, &target, 1), Fill::Undefined(_))
-        });
-        if is_unset && call.call.to.is_some() {
+        if call.call.to.is_some() && self.unset_since(state, &call.arguments[position].sum).is_some() {
             self.split_off(state, call, matched);
         }
     }
@@ -95,7 +95,9 @@ let mut matched_fields = 0;
                     state.facts.assume_at_most_zero(&mut self.space, &excess)?;
                 }
                 let allow_list = directive.set.first().is_some_and(|&first| first != b'^');
-                if let Some(target) = self.access(state, write(length.offset(1)))? {
+                let unit = if directive.modifier == b"l" { WIDE } else { 1 };
+                let length = self.in_bytes(&length, unit);
+                if let Some(target) = self.access(state, write(length.offset(unit)))? {
                     self.write_text(state, &target, &length, source.origin.filter(|_| !allow_list));
                 }
             }
