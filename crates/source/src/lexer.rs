@@ -136,7 +136,9 @@ pub(crate) enum Kind {
     BranchEnd,
     /// `#pragma pack`: the token's text is the alignment now in force, or empty.
     Pack,
-    End,
+/// A comment, an `#if` or a macro's arguments ran from here to the end of the file.
+Unclosed,
+End,
 }
 
 /// `<:` is a digraph for `[`, but not in `vector<::name>`.

@@ -46,7 +46,8 @@ pub struct Lowered {
     pub unit: Unit,
     /// One for each of the unit's functions, in the same order.
     pub functions: Vec<FunctionText>,
-    /// The first lines of code outside functions that wasn't understood, and may have held a function.
+    /// The first line of each piece that may have held a function and wasn't read: it wasn't understood, or
+    /// something that is never closed hides it.
     pub unread_lines: Vec<u32>,
 }
 

@@ -35,7 +35,10 @@ pub fn integer_type(name: &str) -> Option<(u8, bool)> {
     let bits = stem[letters.len()..].parse().ok().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
     let letters = letters.trim_start_matches('_').trim_end_matches('_').to_ascii_lowercase();
     let last_word = letters.rsplit('_').next()?;
+    // `ring_u8_t` is more likely a ring of bytes than a byte.
+    let is_compound = stem.len() < name.len() && last_word.len() < letters.len();
     let signed = match last_word {
+        _ if is_compound && !last_word.ends_with("int") => return None,
         _ if letters.ends_with("u_int") => false,
         "u" | "ui" | "le" | "be" | "word" | "unsigned" => false,
         "s" | "i" | "si" | "int" | "gint" | "qint" | "signed" => true,

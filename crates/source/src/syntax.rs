@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ustr::UstrMap;
 use weakspot_ir::{BinaryOp, Name};
 
 use crate::literal::{Encoding, Integer};
@@ -97,10 +98,23 @@ pub struct Record {
     pub full_name: Option<Name>,
     pub is_union: bool,
     pub bases: Vec<Path>,
+    /// Its variables, static or not.
     pub members: Vec<Arc<Declaration>>,
+    pub methods: UstrMap<Vec<Arc<Declaration>>>,
     /// The most that a member is aligned to.
     pub pack: Option<u64>,
     pub attributes: Attributes,
+}
+
+impl Record {
+    pub fn own_methods(&self, name: &str) -> Vec<&Declaration> {
+        let overloads = (!self.methods.is_empty()).then(|| self.methods.get(&name.into())).flatten();
+        overloads.into_iter().flatten().map(|it| &**it).collect()
+    }
+
+    pub fn has_virtual_methods(&self) -> bool {
+        self.methods.values().flatten().any(|method| method.attributes.is_virtual)
+    }
 }
 
 #[derive(Debug)]

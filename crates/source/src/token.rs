@@ -109,6 +109,13 @@ fn scan(text: &str, offset: u32, has_directives: bool, tokens: &mut Vec<Token>) 
                     resumes_at = Some(lexer.span().end);
                     continue;
                 }
+                Kind::Comment
+                    if lexer.remainder().is_empty()
+                        && lexer.slice().starts_with("/*")
+                        && !lexer.slice().ends_with("*/") =>
+                {
+                    token.kind = Kind::Unclosed
+                }
                 Kind::Comment | Kind::Splice => continue,
                 Kind::Hash if starts_line && has_directives => {
                     lexer.bump(directive_length(lexer.remainder().as_bytes()));

@@ -18,11 +18,6 @@ pub fn last_part(name: Name) -> &'static str {
     name.as_str().rsplit("::").next().unwrap_or_default()
 }
 
-pub fn own_methods<'r>(record: &'r Record, name: &str) -> Vec<&'r Declaration> {
-    let named = record.members.iter().filter(|it| it.name.is_some_and(|own| own == name));
-    named.filter(|it| it.signature().is_some()).map(|it| &**it).collect()
-}
-
 impl<'a> Lowerer<'a> {
     fn class_named(&mut self, name: Name, within: Option<Name>) -> Option<Ty<'a>> {
         let (qualifier, name) =
@@ -34,7 +29,7 @@ impl<'a> Lowerer<'a> {
 
     /// The overloads of a method, from the class or from the nearest base that has it.
     fn methods(&mut self, record: &'a Record, name: &str) -> Vec<&'a Declaration> {
-        let own = own_methods(record, name);
+        let own = record.own_methods(name);
         let mut bases = record.bases.iter().filter(|_| own.is_empty());
         let inherited = bases.find_map(|base| {
             let base = self.named_type(base).record()?;
@@ -46,7 +41,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn identify_method(&mut self, declaration: &'a Declaration) -> Option<Identity<'a>> {
         let class = self.class_named(declaration.scope?, None)?;
         let (record, name) = (class.record()?, declaration.name?);
-        let overloads = own_methods(record, &name);
+        let overloads = record.own_methods(&name);
         let is_static = |it: &&Declaration| {
             it.storage == Storage::Static
                 && it.signature().map(|it| it.parameters.len())

@@ -98,7 +98,7 @@ impl<'a> Lowerer<'a> {
         let end = (!record.attributes.uncertain).then_some(0);
         let mut cursor = Cursor { is_union: record.is_union, end, alignment: 1 };
         let mut members = Vec::with_capacity(record.members.len());
-        if record.members.iter().any(|member| member.attributes.is_virtual) && record.bases.is_empty() {
+        if record.has_virtual_methods() && record.bases.is_empty() {
             cursor.add_whole(self.extent(self.pointer_to(Ty::VOID)));
         }
         for (index, base) in record.bases.iter().enumerate() {
@@ -108,7 +108,7 @@ impl<'a> Lowerer<'a> {
             let offset = cursor.add_whole(extent).filter(|_| index == 0);
             members.push(Member { name: None, ty, offset, bits: None, is_flexible: false });
         }
-        let is_field = |it: &&Declaration| it.signature().is_none() && it.storage != Storage::Static;
+        let is_field = |it: &&Declaration| it.storage != Storage::Static;
         for declaration in record.members.iter().map(|it| &**it).filter(is_field) {
             members.extend(self.place_member(declaration, record, &mut cursor));
         }

@@ -4,7 +4,7 @@ use weakspot_ir::{BinaryOp, Op, Operand};
 
 use super::Lowerer;
 use super::access::{Term, Value};
-use super::class::{last_part, own_methods};
+use super::class::last_part;
 use super::declaration::sole;
 use super::library::Class;
 use super::types::{Count, Shape, Ty};
@@ -12,7 +12,7 @@ use crate::syntax::{Declaration, Definition, Expr, New, Record, Storage};
 use crate::token::Span;
 
 fn constructors(record: &Record) -> Vec<&Declaration> {
-    record.full_name.map_or_else(Vec::new, |name| own_methods(record, last_part(name)))
+    record.full_name.map_or_else(Vec::new, |name| record.own_methods(last_part(name)))
 }
 
 impl<'a> Lowerer<'a> {
@@ -28,10 +28,11 @@ impl<'a> Lowerer<'a> {
             Shape::Array(element, _) => self.is_plain(element),
             Shape::Record(record) => {
                 constructors(record).is_empty()
+                    && !record.has_virtual_methods()
                     && record
                         .members
                         .iter()
-                        .all(|member| member.initializer.is_none() && !member.attributes.is_virtual)
+                        .all(|member| member.initializer.is_none() || member.storage == Storage::Static)
                     && self
                         .layout(record)
                         .members
@@ -70,7 +71,7 @@ impl<'a> Lowerer<'a> {
     fn destructor(&mut self, ty: Ty<'a>) -> Vec<&'a Declaration> {
         let name =
             ty.record().and_then(|record| record.full_name).map(|name| format!("~{}", last_part(name)));
-        ty.record().zip(name).map_or_else(Vec::new, |(record, name)| own_methods(record, &name))
+        ty.record().zip(name).map_or_else(Vec::new, |(record, name)| record.own_methods(&name))
     }
 
     pub(super) fn needs_destruction(&mut self, ty: Ty<'a>) -> bool {
@@ -106,9 +107,7 @@ impl<'a> Lowerer<'a> {
             .filter(|it| it.full_name.map(last_part) == definition.declaration.name.map(|it| it.as_str()));
         for member in record.map_or(&[][..], |record| &record.members) {
             let is_listed = definition.initializers.iter().any(|(path, _)| Some(path.name) == member.name);
-            if let (Some(name), false, None) =
-                (member.name, is_listed || member.storage == Storage::Static, member.signature())
-            {
+            if let Some(name) = member.name.filter(|_| !is_listed && member.storage != Storage::Static) {
                 let ty = self.resolve(&member.ty);
                 if member.initializer.is_some() || !self.is_plain(ty) {
                     let field = self.field(object, name, span);

@@ -53,7 +53,7 @@ impl<'a> Lowerer<'a> {
         // What another configuration makes of a type says nothing of its size in this one.
         let rest = [own, included]
             .into_iter()
-            .filter(|_| sought != Sought::Type || !integer_type(&path.name).is_some());
+            .filter(|_| sought != Sought::Type || integer_type(&path.name).is_none());
         let found = iter::once(builtin).chain(rest).find(|found| !found.is_empty());
         found.unwrap_or_else(|| self.file.view.find_elsewhere(path, wanted))
     }

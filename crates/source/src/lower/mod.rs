@@ -125,6 +125,7 @@ impl File<'_> {
             functions,
         };
         let mut unread_lines: Vec<_> = self.parsed.unread.iter().map(|span| lines.line(span.start)).collect();
+        unread_lines.sort_unstable();
         unread_lines.dedup();
         Ok(Lowered { unit, functions: texts, unread_lines })
     }

@@ -86,21 +86,13 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn named_type(&mut self, path: &'a Path) -> Ty<'a> {
         let by_width = integer_type(&path.name).map(|(bits, signed)| integer(bits, signed));
-        // A tree's own `uint32_t` is written for its target, which may not be the one assumed here.
-        if let Some(ty) = by_width.filter(|_| {
-            path.name.ends_with("_t") || self.file.target.long_bits == 64 && path.name.ends_with("32")
-        }) {
-            return ty;
-        }
         let declared = self.lookup(path, Sought::Type).map(|entry| self.type_of_entry(entry));
         let declared = declared.or_else(|| self.library_type(path));
         match (declared, by_width) {
-            (Some(ty), _)
-                if !matches!(ty.shape, Shape::Unknown) && !(ty.is_unknown() && by_width.is_some()) =>
-            {
-                ty
-            }
-            (_, Some(ty)) => ty,
+            // A tree's own `uint32_t` is written for its target, which may not be the one assumed here.
+            (Some(ty), Some(named)) if ty.is_integer() => named.qualified_like(ty),
+            (Some(ty), _) if !ty.is_unknown() => ty,
+            (_, Some(ty)) | (Some(ty @ Ty { shape: Shape::Opaque(_), .. }), _) => ty,
             _ => self.ty(Shape::Opaque(qualify(path.qualifier, path.name))),
         }
     }

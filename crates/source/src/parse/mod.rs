@@ -123,10 +123,14 @@ impl<'a> Parser<'a> {
         purpose: Purpose,
         cpp: bool,
     ) -> Self {
-        let (mut packs, mut kept) = (Vec::new(), 0);
+        let (mut result, mut packs, mut kept) = (Parsed::default(), Vec::new(), 0);
         tokens.retain_mut(|token| {
             if token.kind == Kind::Pack {
                 packs.push((kept, token.text.and_then(|text| text.parse().ok()).filter(|&bytes| bytes > 0)));
+                return false;
+            }
+            if token.kind == Kind::Unclosed {
+                result.unread.push(token.span);
                 return false;
             }
             if !cpp && token.keyword.is_cpp_only() {
@@ -144,7 +148,7 @@ impl<'a> Parser<'a> {
             view,
             purpose,
             cpp,
-            result: Parsed::default(),
+            result,
             names: scope::Names::default(),
             within: None,
             region: Region::File,

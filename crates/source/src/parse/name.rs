@@ -114,10 +114,8 @@ impl Parser<'_> {
         let mut qualifier = None;
         loop {
             let name = self.name_part()?;
-            let template_arguments = match self.after_arguments(self.at - 1, usage) {
-                Some(end) => Some(Arc::new(self.template_arguments(end))),
-                None => None,
-            };
+            let template_arguments =
+                self.after_arguments(self.at - 1, usage).map(|end| Arc::new(self.template_arguments(end)));
             if !self.continues_name(self.at) {
                 let qualifier = qualifier.or_else(|| is_global.then(Name::default));
                 return Some(Path { qualifier, template_arguments, ..self.path(name) });

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ustr::UstrMap;
 use weakspot_ir::Name;
 
 use super::Parser;
@@ -95,7 +96,11 @@ impl Parser<'_> {
         self.after_body(&mut attributes);
         let packs = &self.packs[..self.packs.partition_point(|&(at, _)| at <= open + 1)];
         let pack = packs.last().and_then(|&(_, pack)| pack);
-        let record = Arc::new(Record { full_name, is_union, bases, members, pack, attributes });
+        let mut methods = UstrMap::<Vec<_>>::default();
+        for method in members.extract_if(.., |member| member.signature().is_some()) {
+            methods.entry(method.name.unwrap_or_default()).or_default().push(method);
+        }
+        let record = Arc::new(Record { full_name, is_union, bases, members, methods, pack, attributes });
         if let Some(path) = path {
             let fingerprint = self.fingerprint(start..self.at);
             self.record_entry(path.name, scope, Entity::Record(record.clone()), fingerprint);

@@ -166,6 +166,9 @@ impl Preprocessor<'_> {
             {
                 self.chosen_by.entry(self.groups[index].option).or_default();
             }
+            if branch.end == self.input.len() && branch.has_code {
+                self.mark(Kind::Unclosed, rest);
+            }
             self.next = branch.end;
         }
     }

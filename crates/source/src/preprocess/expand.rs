@@ -159,7 +159,13 @@ impl Preprocessor<'_> {
         let was_collecting = mem::replace(&mut self.expansion.collecting, true);
         self.next_unexpanded();
         let (mut arguments, mut current, mut depth, mut span) = (Vec::new(), Vec::new(), 0, start);
-        while let Some(token) = self.next_unexpanded() {
+        loop {
+            let Some(token) = self.next_unexpanded() else {
+                if self.expansion.floors.is_empty() {
+                    self.mark(Kind::Unclosed, start);
+                }
+                break;
+            };
             span = span.join(token.span);
             match token.kind {
                 Kind::CloseParen if depth == 0 => break,
@@ -233,7 +239,11 @@ impl Preprocessor<'_> {
                 }
                 _ => output.push(Token { span, ..*token }),
             }
-            self.expansion.spend(output.len() - before, span)?;
+            // A long literal costs as much as the tokens that would fill it.
+            let weight = |token: &Token| {
+                1 + if token.kind == Kind::String { token.spelling(self.source).len() / 16 } else { 0 }
+            };
+            self.expansion.spend(output[before..].iter().map(weight).sum(), span)?;
             operand_start = before;
         }
         Some(())

@@ -8,6 +8,9 @@ use crate::lexer::Kind;
 use crate::literal::Integer;
 use crate::token::{Token, scan_detached};
 
+/// Twice what C promises.
+const MAX_PARAMETERS: usize = 256;
+
 /// Most macros are never used, so each stays text until it is.
 #[derive(Debug)]
 pub struct Macro {
@@ -52,6 +55,7 @@ impl Body {
         };
         let head: Vec<_> = tokens.drain(..=close).collect();
         let mut parameters: Vec<_> = head.iter().filter_map(Token::word).collect();
+        parameters.truncate(MAX_PARAMETERS);
         let variadic = head[close - 1].kind == Kind::Ellipsis;
         if variadic && head[close - 2].kind != Kind::Word {
             parameters.push("__VA_ARGS__".into());

@@ -131,3 +131,11 @@ fn atomic_counters_have_no_known_type() {
         &["load.w0 @a", "load.w0 @b", "store.i8"],
     );
 }
+
+#[test]
+fn what_hides_the_rest_of_a_file_is_reported() {
+    for opener in ["/* note", "#if 0", "int x = NOTHING(1;"] {
+        let text = format!("#define NOTHING(x) 0\n{opener}\nint f(void) {{ return 1; }}\n");
+        assert_eq!(lowered("a.c", &text).unread_lines, [2], "{opener}");
+    }
+}

@@ -36,6 +36,9 @@ fn the_count_of_unknown_elements_is_known() {
 fn integer_typedefs_are_read_from_their_names() {
     assert_eq!(constant("", "sizeof(u8) + sizeof(guint32) * 10 + sizeof(OPJ_INT16) * 100"), Some(241));
     assert_eq!(constant("", "(__le16)-1 + (s8)255"), Some(65534));
+    assert_eq!(constant("typedef unsigned long uint32_t;", "sizeof(uint32_t)"), Some(4));
+    assert_eq!(constant("typedef struct { char a[9]; } big_uint8_t;", "sizeof(big_uint8_t)"), Some(9));
+    assert_eq!(constant("", "sizeof(ring_u8_t)"), None);
     assert_eq!(constant("", "sizeof(point32)"), None);
 }
 
