@@ -17,6 +17,7 @@ pub struct LocalId(pub u32);
 pub struct Local {
     pub name: Option<Name>,
     pub address_taken: bool,
+    pub is_assigned: bool,
     /// A `.` follows it somewhere, so it is a struct even if its type is undeclared.
     pub has_members: bool,
 }

@@ -6,6 +6,7 @@ use weakspot_ir::{Argument, Call, Name, Op, Operand, Terminator, Var};
 
 use super::Lowerer;
 use super::access::{Access, Site, Term, Value};
+use super::library::Class;
 use super::lookup::{Sought, choose};
 use super::types::{Shape, Ty};
 use crate::builtin::BUILTIN;
@@ -229,6 +230,8 @@ impl<'a> Lowerer<'a> {
                 };
                 Value { operand: address, ty: self.pointer_to(referent) }
             }
+            // A copy would lose its members, which have no offsets.
+            Some(ty) if matches!(ty.shape, Shape::Library(Class::Map(_))) => self.address_value(term),
             Some(ty) if ty.is_object() => self.copy_of(term, ty),
             // In C++, the parameter may be a reference.
             _ if term.ty.is_object() && self.file.cpp => self.address_value(term),

@@ -128,7 +128,16 @@ impl<'a> Lowerer<'a> {
         let methods = self.methods_of(object.ty, name);
         let this = self.address_value(object);
         if !methods.is_empty() {
-            let is_dispatched = matches!(this.operand, Operand::Var(_));
+            let (mut methods, mut is_dispatched) = (methods, matches!(this.operand, Operand::Var(_)));
+            if let Operand::Var(var) = this.operand
+                && let Some(&class) = self.frame.exact_classes.get(&var)
+                && methods.iter().all(|it| it.attributes.is_virtual)
+            {
+                let overrides = self.methods_of(class, name);
+                if !overrides.is_empty() {
+                    (methods, is_dispatched) = (overrides, false);
+                }
+            }
             return Some(self.invoke_method(&methods, this, is_dispatched, &arguments, span));
         }
         let class = match *object.ty.shape {

@@ -126,6 +126,9 @@ impl<'a> Lowerer<'a> {
                     self.code.variable(declaration.name, self.address_type()),
                 );
                 self.code.emit(Op::Copy { to, from: address }, span);
+                if matches!(address, Operand::Slot(_)) && source.ty.record().is_some() {
+                    self.frame.exact_classes.insert(to, source.ty);
+                }
                 Term { site: Site::Memory(Operand::Var(to)), ty, span }
             }
             (None, Site::Value(Operand::Const(_))) if ty.is_read_only() && ty.is_same(source.ty) => {
@@ -159,6 +162,12 @@ impl<'a> Lowerer<'a> {
             }
             (Site::Variable(var), Some(initializer)) => {
                 let value = self.scalar_initializer(initializer, ty);
+                if let ExprKind::New(new) = &sole(initializer).kind
+                    && !self.file.parsed.locals[id.0 as usize].is_assigned
+                {
+                    let class = self.resolve(&new.ty);
+                    self.frame.exact_classes.insert(var, class);
+                }
                 let is_constant = matches!(value.operand, Operand::Const(_));
                 if is_constant && ty.is_read_only() {
                     self.frame.locals.insert(id, Term { ty, ..value.at(span) });

@@ -33,6 +33,8 @@ pub struct Frame<'a> {
     pub locals: FxHashMap<LocalId, Term<'a>>,
     fresh: FxHashMap<Var, Freshness>,
     pub held_counts: Vec<Var>,
+    /// The class of the object that a pointer or a reference is bound to for its whole life.
+    pub exact_classes: FxHashMap<Var, Ty<'a>>,
     pub this: Option<Value<'a>>,
     /// Where the function's own names stand.
     pub tokens: Range<u32>,

@@ -177,7 +177,7 @@ impl<'a> Lowerer<'a> {
             Shape::Pointer(inner)
             | Shape::Reference(inner)
             | Shape::Array(inner, _)
-            | Shape::Library(Class::Vector(inner)) => inner.depth + 1,
+            | Shape::Library(Class::Vector(inner) | Class::Map(inner)) => inner.depth + 1,
             _ => 0,
         };
         if depth > MAX_TYPE_DEPTH { Ty::UNKNOWN } else { Ty { depth, ..Ty::of(self.arena.alloc(shape)) } }

@@ -63,6 +63,7 @@ impl Parser<'_> {
         loop {
             let is_placement = self.peek() == Kind::At || self.is_word(self.at, &["_at_", "__interrupt"]);
             if is_placement || self.is_trailing_word(self.at) {
+                attributes.is_virtual |= self.is_word(self.at, &["override"]);
                 let takes_operand = is_placement || self.is_word(self.at, &["interrupt", "using"]);
                 self.at += 1;
                 if self.peek() == Kind::OpenParen

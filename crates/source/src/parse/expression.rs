@@ -90,6 +90,9 @@ impl Parser<'_> {
             let operator = this.at;
             this.at += 1;
             let value = this.initializer()?;
+            if let ExprKind::Local(id) = target.kind {
+                this.result.locals[id.0 as usize].is_assigned = true;
+            }
             Some(this.node(ExprKind::Assign(op, Box::new([target, value])), start, operator))
         })
     }

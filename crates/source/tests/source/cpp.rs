@@ -114,3 +114,16 @@ fn a_bare_method_is_read_as_cpp_whatever_the_path() {
         &["fn Parser::~Parser(this)", "@operator delete("],
     );
 }
+
+#[test]
+fn a_virtual_call_binds_when_the_object_s_class_is_known() {
+    let text = "struct B { virtual void run(); }; struct D : B { void run() override; };\n\
+void f() { B *p = new D; p->run(); const B &r = D(); r.run(); B *q = new D; q = g(); q->run(); }";
+    cpp(text, &["@D::run(p)", "@D::run(r)", "@B::run(?)(q)"]);
+}
+
+#[test]
+fn containers_keep_what_is_put_in_them() {
+    let text = "void f(char *p) { std::list<char *> l; l.push_back(p); std::map<int, char *> m; m[2] = p; }";
+    cpp(text, &["@operator new[](0)", "@operator new[](", "copy ", ", p\n", "m->[2]", ", p\n"]);
+}

@@ -34,6 +34,7 @@ API int UNUSED f(node_t *n, unsigned char *p, size_t length, handle_t h)
     __asm__ volatile ("nop" : "=r"(i));
 #endif
     assert(MIN(i, 3) != _Generic(i, int: 1, default: 2) && __builtin_mul_overflow(i, 2, &xy));
+    CHECK(BAD_CAST q, i = 0; goto *&&out);
 out:
     return q - text + (*e.run)(~i, &local, copy, va_arg(ap, char *)) ? (int)(long)&n->tail[2] : -_Alignof(int);
 }

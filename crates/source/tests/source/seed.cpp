@@ -38,6 +38,11 @@ auto f(std::istream &in, Bytes &bytes, const String text) -> std::unique_ptr<Bas
     std::copy(numbers.begin(), numbers.end(), sized.data());
     each([&, x](auto n) mutable -> int { owner.reset(); return n + int(x); });
     Serial.println(std::min<int>(x, Serial.read()));
+    std::map<int, std::list<char *>> lists;
+    lists[2].push_back(owner.get());
+    numbers.insert(numbers.end(), 1, x);
+    Base *base = new Ring<int>(x, 1);
+    auto [first, second] = base->run();
     delete other;
     return std::move(owner);
 }

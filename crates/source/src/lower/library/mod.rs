@@ -20,8 +20,10 @@ use crate::token::Span;
 pub enum Class<'a> {
     /// `String` or `std::string`: an object of unknown size that holds its text.
     Text,
-    /// The address of its elements, then their count.
+    /// The address of its elements, then their count. Lists and deques are taken for vectors.
     Vector(Ty<'a>),
+    /// Each value under a constant key is a member. The others are unknown.
+    Map(Ty<'a>),
     /// A smart pointer: one address.
     Owner(owner::Owner<'a>),
     Stream(stream::Stream),
@@ -34,6 +36,7 @@ impl Class<'_> {
         match self {
             Class::Text => "String",
             Class::Vector(_) => "std::vector",
+            Class::Map(_) => "std::map",
             Class::Owner(_) => "std::unique_ptr",
             Class::Stream(_) => "Stream",
         }
@@ -48,7 +51,10 @@ impl<'a> Lowerer<'a> {
         let shape = match (path.name.as_str(), arguments) {
             ("String" | "string" | "string_view", []) => return Some(TEXT),
             ("array", [element, count]) => Shape::Array(self.type_of(element), self.count(count)),
-            ("vector", [element, ..]) => Shape::Library(Class::Vector(self.type_of(element))),
+            ("vector" | "list" | "deque", [element, ..]) => {
+                Shape::Library(Class::Vector(self.type_of(element)))
+            }
+            ("map" | "unordered_map", [_, value, ..]) => Shape::Library(Class::Map(self.type_of(value))),
             ("unique_ptr", [owned]) => return Some(self.owner_type(owned, true)),
             ("unique_ptr" | "shared_ptr", [owned, ..]) => return Some(self.owner_type(owned, false)),
             (name, []) => Shape::Library(Class::Stream(stream::of_class(name)?)),
@@ -77,6 +83,7 @@ impl<'a> Lowerer<'a> {
             Shape::Library(Class::Vector(element)) => {
                 self.vector_method(object, element, name, arguments, span)
             }
+            Shape::Library(Class::Map(value)) => self.map_method(object, value, name, arguments, span),
             Shape::Library(Class::Owner(owner)) => self.owner_method(object, owner, name, arguments, span),
             Shape::Library(Class::Stream(stream)) => {
                 self.stream_method(object, stream, name, arguments, span)
@@ -114,6 +121,10 @@ impl<'a> Lowerer<'a> {
             Class::Text => self.set_text(object, arguments, span),
             Class::Vector(element) => self.construct_vector(object, element, arguments, span),
             Class::Owner(owner) => self.take_ownership(object, owner, arguments.first().copied(), span),
+            Class::Map(_) => match *arguments {
+                [other] if other.ty.is_same(object.ty) => _ = self.assign(object, other, span),
+                _ => self.forget(object),
+            },
             Class::Stream(_) => _ = self.opaque_method("Stream::Stream", object, arguments, Ty::VOID, span),
         }
     }

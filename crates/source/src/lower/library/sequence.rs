@@ -1,13 +1,19 @@
-//! `std::array` and `std::vector`.
+//! `std::array`, `std::vector` and `std::map`.
 
-use weakspot_ir::{BinaryOp, Op};
+use weakspot_ir::{BinaryOp, Op, Operand};
 
 use super::Class;
 use crate::lower::Lowerer;
-use crate::lower::access::{Term, Value};
+use crate::lower::access::{Site, Term, Value};
+use crate::lower::layout::Member;
 use crate::lower::types::{Shape, Ty};
 use crate::syntax::Relation;
 use crate::token::Span;
+
+/// Whether a vector keeps the elements that are added to it one by one.
+fn is_followed(element: Ty) -> bool {
+    element.is_integer() || element.pointee().is_some()
+}
 
 impl<'a> Lowerer<'a> {
     fn vector_data(&mut self, vector: Term<'a>, element: Ty<'a>) -> Term<'a> {
@@ -96,8 +102,76 @@ impl<'a> Lowerer<'a> {
                 self.resize_vector(vector, element, count, span);
                 Some(Value::VOID.at(span))
             }
+            ("push_back" | "emplace_back", &[item]) if is_followed(element) => {
+                self.append(vector, element, item, span);
+                Some(Value::VOID.at(span))
+            }
+            (
+                "insert",
+                &[position, item] | &[position, Term { site: Site::Value(Operand::Const(1)), .. }, item],
+            ) if is_followed(element) && position.ty.pointee().is_some() => {
+                Some(self.insert(vector, element, position, item, span))
+            }
             _ => self.sequence_method(vector, name, arguments, span),
         }
+    }
+
+    fn append(&mut self, vector: Term<'a>, element: Ty<'a>, item: Term<'a>, span: Span) {
+        let item = self.read(item);
+        let Some((old, count)) = self.elements(vector) else { return };
+        // A vector's size never wraps.
+        let (count, stride) = (self.convert(count, Ty::UNKNOWN, span), self.size_value(element, span));
+        let larger = self.arithmetic(BinaryOp::Add, count, self.int_constant(1), span);
+        let new = self.resize_vector(vector, element, larger, span);
+        let size = self.arithmetic(BinaryOp::Mul, count, stride, span).operand;
+        self.code.emit(Op::CopyBytes { target: new.operand, source: old.operand, size }, span);
+        let last = self.offset(new, count, span);
+        let last = self.dereference(last, span);
+        self.write(last, item, span);
+    }
+
+    /// It is followed only at the end.
+    fn insert(
+        &mut self,
+        vector: Term<'a>,
+        element: Ty<'a>,
+        position: Term<'a>,
+        item: Term<'a>,
+        span: Span,
+    ) -> Term<'a> {
+        let (exits, done, position) = (self.exits(), self.code.block(), self.read(position));
+        let end = self.sequence_method(vector, "end", &[], span).map_or(position, |end| self.read(end));
+        let outcome = self.comparison(Relation::Equal, position, end, span);
+        self.branch_on(outcome, exits, true, span);
+        self.code.resume(Some(exits.then));
+        self.append(vector, element, item, span);
+        self.code.jump(done, span);
+        self.code.resume(Some(exits.otherwise));
+        self.opaque_method("std::vector::insert", vector, &[item], Ty::VOID, span);
+        self.code.enter(done, span);
+        self.unknown(self.pointer_to(element), span).at(span)
+    }
+
+    pub(super) fn map_method(
+        &mut self,
+        map: Term<'a>,
+        ty: Ty<'a>,
+        name: &str,
+        arguments: &[Term<'a>],
+        span: Span,
+    ) -> Option<Term<'a>> {
+        let ("operator[]" | "at", &[key]) = (name, arguments) else { return None };
+        if let Site::Value(Operand::Const(key)) = key.site {
+            let name = Some(format!("[{key}]").into());
+            return Some(self.member_of(
+                map,
+                Member { name, ty, offset: None, bits: None, is_flexible: false },
+                span,
+            ));
+        }
+        let value = self.opaque_method("std::map::at", map, arguments, self.pointer_to(ty), span);
+        let value = self.read(value);
+        Some(self.dereference(value, span))
     }
 
     pub(super) fn construct_vector(
@@ -123,7 +197,13 @@ impl<'a> Lowerer<'a> {
         self.resize_vector(vector, element, count, span);
     }
 
-    pub(super) fn resize_vector(&mut self, vector: Term<'a>, element: Ty<'a>, count: Value<'a>, span: Span) {
+    pub(super) fn resize_vector(
+        &mut self,
+        vector: Term<'a>,
+        element: Ty<'a>,
+        count: Value<'a>,
+        span: Span,
+    ) -> Value<'a> {
         let count = self.convert(count, self.size_type(), span);
         let elements = self.allocate(element, Some(count), span);
         // The vector sets and frees them.
@@ -131,5 +211,6 @@ impl<'a> Lowerer<'a> {
         let (data, size) = (self.vector_data(vector, element), self.vector_size(vector));
         self.write(data, elements, span);
         self.write(size, count, span);
+        elements
     }
 }
