@@ -204,13 +204,9 @@ impl<'a> Lowerer<'a> {
         }
         let mut computed_size = None;
         if let Shape::Array(element, count @ Count::Computed(_)) = *ty.shape {
-            let (from, to) = (
-                self.count_value(count, span).operand,
-                self.code.variable(Some("count".into()), self.machine_type(self.size_type())),
-            );
-            self.code.emit(Op::Copy { to, from }, span);
-            self.frame.held_counts.extend(self.code.is_emitting().then_some(to));
-            ty = self.ty(Shape::Array(element, Count::Held(to))).qualified_like(ty);
+            let count = self.count_value(count, span);
+            let count = self.hold_count(count, span);
+            ty = self.ty(Shape::Array(element, count)).qualified_like(ty);
             computed_size = Some(self.size_value(ty, span).operand);
         }
         let size = self.size(ty);

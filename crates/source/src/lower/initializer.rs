@@ -138,6 +138,9 @@ impl<'a> Lowerer<'a> {
                 self.zero(target);
                 self.fill_braced(target, initializer, items);
             }
+            ExprKind::Arguments(arguments) if arguments.is_empty() && self.is_plain(target.ty) => {
+                self.zero(target)
+            }
             ExprKind::List(arguments) | ExprKind::Arguments(arguments) => {
                 let arguments = self.terms(arguments);
                 self.construct(target, &arguments, span);

@@ -1,6 +1,6 @@
 //! The start and end of an object's life: constructors, destructors, `new` and `delete`.
 
-use weakspot_ir::{BinaryOp, Op, Operand};
+use weakspot_ir::{BinaryOp, Op};
 
 use super::Lowerer;
 use super::access::{Term, Value};
@@ -22,7 +22,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Whether a declaration alone leaves it unset.
-    fn is_plain(&mut self, ty: Ty<'a>) -> bool {
+    pub(super) fn is_plain(&mut self, ty: Ty<'a>) -> bool {
         match *ty.shape {
             _ if !self.file.cpp => true,
             Shape::Array(element, _) => self.is_plain(element),
@@ -154,16 +154,16 @@ impl<'a> Lowerer<'a> {
             None => self.allocate(ty, count, span),
         };
         let object = self.dereference(pointer, span);
-        let whole = match count.map(|count| count.operand) {
-            Some(Operand::Const(count)) => self.ty(Shape::Array(ty, Count::Known(count as u64))),
-            Some(_) => self.ty(Shape::Array(ty, Count::Missing)),
+        let whole = match count {
+            Some(count) => {
+                let count =
+                    if new.initializer.is_some() { self.hold_count(count, span) } else { Count::Missing };
+                self.ty(Shape::Array(ty, count))
+            }
             None if let Shape::Opaque(name) = *ty.shape => self.ty(Shape::Incomplete(name)),
             None => ty,
         };
-        match &new.initializer {
-            Some(_) if matches!(whole.shape, Shape::Array(_, Count::Missing)) => self.forget(object),
-            initializer => self.initialize(Term { ty: whole, ..object }, initializer.as_ref()),
-        }
+        self.initialize(Term { ty: whole, ..object }, new.initializer.as_ref());
         pointer
     }
 

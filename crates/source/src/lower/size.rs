@@ -83,6 +83,18 @@ impl<'a> Lowerer<'a> {
         format!("struct {{ {} }}", names.join(", ")).into()
     }
 
+    /// Keeps an array's count as it is now, whatever becomes of the variables that gave it.
+    pub(super) fn hold_count(&mut self, count: Value<'a>, span: Span) -> Count<'a> {
+        let count = self.convert(count, self.size_type(), span);
+        if let Operand::Const(count) = count.operand {
+            return Count::Known(count as u64);
+        }
+        let to = self.code.variable(Some("count".into()), self.machine_type(count.ty));
+        self.code.emit(Op::Copy { to, from: count.operand }, span);
+        self.frame.held_counts.extend(self.code.is_emitting().then_some(to));
+        Count::Held(to)
+    }
+
     pub(super) fn count_value(&mut self, count: Count<'a>, span: Span) -> Value<'a> {
         match count {
             Count::Known(count) => self.size_constant(count),

@@ -127,3 +127,9 @@ fn containers_keep_what_is_put_in_them() {
     let text = "void f(char *p) { std::list<char *> l; l.push_back(p); std::map<int, char *> m; m[2] = p; }";
     cpp(text, &["@operator new[](0)", "@operator new[](", "copy ", ", p\n", "m->[2]", ", p\n"]);
 }
+
+#[test]
+fn new_with_empty_parentheses_zeroes() {
+    let text = "struct P { int x, y; }; void f(size_t n) { new P(); new short[n](); new int(); }";
+    cpp(text, &["fill t1, 0, 8", "@operator new[]", "Mul.u64 count, 2", "fill ", "store.i32"]);
+}
