@@ -6,6 +6,7 @@ mod configuration;
 mod hostile;
 mod images;
 mod invariance;
+mod known;
 mod learning;
 mod ranking;
 mod readers;
