@@ -13,7 +13,7 @@ pub use profile::{Profile, Term, profiles};
 
 /// How much of a similarity is measured on the principal components. The rest is measured on the terms
 /// themselves, since PCA discards the rare ones that single a function out.
-const COMPONENT_SHARE: f32 = 0.25;
+const COMPONENT_SHARE: f32 = 0.5;
 
 /// A function that is like the one asked about.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,18 +42,24 @@ impl<'a> Index<'a> {
     pub fn new(profiles: &'a [Profile], example: &Profile) -> Self {
         let has_machine_code =
             profiles.iter().chain([example]).any(|profile| profile.origin == Origin::Binary);
-        let is_comparable = |term: &Term| match *term {
-            Term::Type(_) | Term::Member(_) => !has_machine_code,
-            Term::Unnamed { path, .. } => path == example.path,
-            Term::Call(_) | Term::Text(_) | Term::Number(_) => true,
+        let comparable = |profile: &'a Profile| {
+            profile.terms().filter(move |(term, _)| match *term {
+                Term::Type(_) | Term::Member(_) => !has_machine_code,
+                Term::Unnamed { path, .. } => path == example.path,
+                Term::Call(_) if example.is_stripped && profile.path != example.path => {
+                    !profile.internal.contains(term)
+                }
+                Term::Call(_) | Term::Text(_) | Term::Number(_) => true,
+            })
         };
         let mut columns: FxHashMap<Term, (u32, f32)> = FxHashMap::default();
-        for term in profiles.iter().flat_map(Profile::terms).map(|(term, _)| term).filter(is_comparable) {
+        for (term, _) in profiles.iter().flat_map(comparable) {
             let next = columns.len() as u32;
             columns.entry(term).or_insert((next, 0.0)).1 += 1.0;
         }
         columns.values_mut().for_each(|(_, users)| *users = (1.0 + profiles.len() as f32 / *users).ln());
-        let rows: Vec<Sparse> = profiles.par_iter().map(|profile| row(profile, &columns)).collect();
+        let rows: Vec<Sparse> =
+            profiles.par_iter().map(|profile| row(comparable(profile), &columns)).collect();
         let components = Components::fit(&rows, columns.len());
         let projections = rows.par_iter().map(|row| components.project(row)).collect();
         Index { profiles, columns, rows, components, projections }
@@ -61,7 +67,7 @@ impl<'a> Index<'a> {
 
     /// The `count` most similar, best first, among those that have anything in common with `profile`.
     pub fn nearest(&self, profile: &Profile, count: usize) -> Vec<Neighbour> {
-        let asked = row(profile, &self.columns);
+        let asked = row(profile.terms(), &self.columns);
         let projection = self.components.project(&asked);
         let mut weights = vec![0.0; self.columns.len()];
         asked.iter().for_each(|&(column, weight)| weights[column as usize] = weight);
@@ -90,10 +96,10 @@ impl<'a> Index<'a> {
     }
 }
 
-/// A profile as a vector of length 1.
-fn row(profile: &Profile, columns: &FxHashMap<Term, (u32, f32)>) -> Sparse {
+/// Terms as a vector of length 1.
+fn row(terms: impl Iterator<Item = (Term, f32)>, columns: &FxHashMap<Term, (u32, f32)>) -> Sparse {
     let weighted = |(term, weight)| columns.get(&term).map(|&(column, rarity)| (column, weight * rarity));
-    let mut row: Sparse = profile.terms().filter_map(weighted).collect();
+    let mut row: Sparse = terms.filter_map(weighted).collect();
     let length = row.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
     row.iter_mut().for_each(|(_, weight)| *weight /= length);
     row

@@ -1,19 +1,22 @@
 //! What each function uses.
 
-use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use weakspot_ir::{Definition, Function, Linkage, Name, Op, Operand, Origin, Place, Symbol, Unit};
 use weakspot_source::outline;
 
 /// The weight of what a function's callees use, beside what it uses itself. It stands in for the names that
 /// stripping removes, and for the calls that one compiler inlines and another doesn't.
-const CALLEE_SHARE: f32 = 0.5;
-/// A callee that uses more than this is no mere helper, and says little about its caller.
-const MOST_CALLEE_TERMS: usize = 24;
+const CALLEE_SHARE: f32 = 0.8;
+/// The more a callee uses, the less each thing says about its caller: the weight falls with this power.
+const CALLEE_DILUTION: f32 = 0.25;
+const CALLEE_LEVELS: usize = 2;
+const MOST_INHERITED: usize = 32;
 /// Smaller numbers are everywhere, and larger ones are mostly addresses.
-const TELLING_NUMBERS: std::ops::Range<i64> = 9..0x1_0000;
+const TELLING_NUMBERS: std::ops::Range<i64> = 2..0x1_0000;
 const LONGEST_TEXT: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,7 +37,7 @@ impl Term {
     pub(super) fn weight(self) -> f32 {
         match self {
             Term::Call(_) | Term::Unnamed { .. } | Term::Type(_) | Term::Text(_) => 1.0,
-            Term::Member(_) | Term::Number(_) => 0.5,
+            Term::Member(_) | Term::Number(_) => 0.6,
         }
     }
 }
@@ -61,10 +64,14 @@ pub struct Profile {
     /// How many calls it makes.
     pub calls: usize,
     pub(super) origin: Origin,
+    /// Most functions of its program have lost their names.
+    pub(super) is_stripped: bool,
     /// Each with its weight, in order.
     own: Vec<(Term, f32)>,
     /// What only its callees use.
     inherited: Vec<(Term, f32)>,
+    /// The calls that stay inside its program.
+    pub(super) internal: Arc<FxHashSet<Term>>,
 }
 
 impl Profile {
@@ -87,32 +94,49 @@ pub fn profiles<'a>(units: &[Unit], text: impl Fn(usize, usize) -> Option<&'a st
     // Functions by the unit in which their name means them, or by none if it does everywhere.
     let mut defined: FxHashMap<(Option<usize>, Name), usize> = FxHashMap::default();
     for (unit_index, unit) in units.iter().enumerate() {
+        let unnamed = unit.functions.iter().filter(|function| is_unnamed(function.name, unit.origin));
+        let is_stripped = unnamed.count() * 4 > unit.functions.len() * 3;
         for (index, function) in unit.functions.iter().enumerate() {
             defined.insert((Some(unit_index), function.name), profiles.len());
             if unit.symbols[function.symbol.0 as usize].linkage == Linkage::Public {
                 defined.insert((None, function.name), profiles.len());
             }
             let (profile, called) = describe(unit, function, text(unit_index, index));
-            profiles.push(profile);
+            profiles.push(Profile { is_stripped, ..profile });
             callees.push((unit_index, called));
         }
     }
-    for (caller, (unit, called)) in callees.into_iter().enumerate() {
+    let resolve = |(unit, names): (usize, Vec<Name>)| -> Vec<usize> {
         let find = |name: Name| defined.get(&(Some(unit), name)).or(defined.get(&(None, name)));
-        let mut inherited = BTreeMap::new();
-        for callee in called.into_iter().filter_map(find).map(|&callee| &profiles[callee]) {
-            let share = CALLEE_SHARE / (callee.own.len() as f32).sqrt().sqrt();
-            for term in callee
-                .own()
-                .filter(|term| callee.own.len() <= MOST_CALLEE_TERMS && !profiles[caller].uses(term))
-            {
-                let weight: &mut f32 = inherited.entry(term).or_default();
-                *weight = weight.max(share * term.weight());
-            }
-        }
-        profiles[caller].inherited = inherited.into_iter().collect();
+        names.into_iter().filter_map(find).copied().collect()
+    };
+    let callees: Vec<Vec<usize>> = callees.into_iter().map(resolve).collect();
+    for _ in 0..CALLEE_LEVELS {
+        let inherited: Vec<_> = (0..profiles.len())
+            .into_par_iter()
+            .map(|caller| inherit(&profiles, caller, &callees[caller]))
+            .collect();
+        profiles.iter_mut().zip(inherited).for_each(|(profile, inherited)| profile.inherited = inherited);
     }
+    let internal = Arc::new(profiles.iter().filter_map(|profile| call(&profile.name)).collect());
+    profiles.iter_mut().for_each(|profile| profile.internal = Arc::clone(&internal));
     profiles
+}
+
+/// The heaviest of the terms that `callees` use and `caller` doesn't.
+fn inherit(profiles: &[Profile], caller: usize, callees: &[usize]) -> Vec<(Term, f32)> {
+    let mut weights: FxHashMap<Term, f32> = FxHashMap::default();
+    for callee in callees.iter().map(|&callee| &profiles[callee]) {
+        let share = CALLEE_SHARE / (callee.own.len().max(1) as f32).powf(CALLEE_DILUTION);
+        for (term, weight) in callee.terms().filter(|(term, _)| !profiles[caller].uses(term)) {
+            let heaviest = weights.entry(term).or_default();
+            *heaviest = heaviest.max(share * weight);
+        }
+    }
+    let mut inherited = Vec::from_iter(weights);
+    inherited.sort_unstable_by(|left, right| right.1.total_cmp(&left.1).then_with(|| left.0.cmp(&right.0)));
+    inherited.truncate(MOST_INHERITED);
+    inherited
 }
 
 /// A function's own terms, and the names of its callees.
@@ -147,10 +171,28 @@ fn describe(unit: &Unit, function: &Function, text: Option<&str>) -> (Profile, V
     terms.sort_unstable();
     callees.sort_unstable();
     callees.dedup();
-    let weighted = |same: &[Term]| (same[0], same[0].weight() * (1.0 + (same.len() as f32).ln() / 2.0));
+    let weighted = |same: &[Term]| (same[0], same[0].weight() * (1.0 + (same.len() as f32).ln() / 3.0));
     let own = terms.chunk_by(Term::eq).map(weighted).collect();
     let (&Unit { path, origin, .. }, &Function { name, start, end, .. }) = (unit, function);
-    (Profile { path, name, start, end, calls, origin, own, inherited: Vec::new() }, callees)
+    (
+        Profile {
+            path,
+            name,
+            start,
+            end,
+            calls,
+            origin,
+            is_stripped: false,
+            own,
+            inherited: Vec::new(),
+            internal: Arc::default(),
+        },
+        callees,
+    )
+}
+
+fn is_unnamed(function: Name, origin: Origin) -> bool {
+    origin == Origin::Binary && function.starts_with("sub_")
 }
 
 fn symbol_term(unit: &Unit, symbol: &Symbol) -> Option<Term> {
@@ -163,16 +205,16 @@ fn symbol_term(unit: &Unit, symbol: &Symbol) -> Option<Term> {
                 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
             is_text.then(|| Term::Text(text.into()))
         }
-        _ if symbol.name.starts_with("sub_") && unit.origin == Origin::Binary => {
+        _ if is_unnamed(symbol.name, unit.origin) => {
             Some(Term::Unnamed { path: unit.path, name: symbol.name })
         }
-        _ => source_name(&symbol.name).map(|name| Term::Call(name.into())),
+        _ => call(&symbol.name),
     }
 }
 
-/// The name that the programmer wrote, without what the compiler and the C library add. `None` for the
+/// A call by the name that the programmer wrote, without what the compiler and the C library add. `None` for the
 /// compiler's own helpers.
-fn source_name(name: &str) -> Option<&str> {
+fn call(name: &str) -> Option<Term> {
     const HELPERS: [&str; 12] = [
         "__aeabi_",
         "__ashl",
@@ -194,5 +236,6 @@ fn source_name(name: &str) -> Option<&str> {
     let name = name.split(['.', '@']).next()?.trim_start_matches('_');
     let name =
         ["isoc99_", "isoc23_", "builtin_"].iter().fold(name, |name, prefix| name.trim_start_matches(prefix));
-    Some(["_chk", "_time64", "64"].iter().fold(name, |name, suffix| name.trim_end_matches(suffix)))
+    let name = ["_chk", "_time64", "64"].iter().fold(name, |name, suffix| name.trim_end_matches(suffix));
+    Some(Term::Call(name.into()))
 }
