@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use weakspot_ir::{Definition, Function, Linkage, Name, Op, Operand, Origin, Place, Symbol, Unit};
-use weakspot_source::outline;
+use weakspot_source::type_names;
 
 /// The weight of what a function's callees use, beside what it uses itself. It stands in for the names that
 /// stripping removes, and for the calls that one compiler inlines and another doesn't.
@@ -141,7 +141,7 @@ fn inherit(profiles: &[Profile], caller: usize, callees: &[usize]) -> Vec<(Term,
 
 /// A function's own terms, and the names of its callees.
 fn describe(unit: &Unit, function: &Function, text: Option<&str>) -> (Profile, Vec<Name>) {
-    let types = text.into_iter().flat_map(|text| outline(text).type_names);
+    let types = text.into_iter().flat_map(type_names);
     let mut terms: Vec<Term> = types.map(Term::Type).collect();
     let (mut callees, mut calls) = (Vec::new(), 0);
     let mut note = |operand: &Operand, terms: &mut Vec<Term>, is_value: bool| match *operand {
