@@ -48,8 +48,10 @@ enum {
 static void *const MAP_FAILED = (void *)-1;
 static void *const nullptr = 0;
 
-extern int errno, optind, opterr, optopt;
-extern char *optarg, **environ;
+/* Library calls change these unseen. */
+extern volatile int errno, optind, optopt;
+extern char *volatile optarg;
+extern char **environ;
 extern FILE *stdin, *stdout, *stderr;
 extern const char __func__[], __FUNCTION__[], __PRETTY_FUNCTION__[], __FILE__[];
 extern const int __LINE__;

@@ -133,3 +133,11 @@ fn new_with_empty_parentheses_zeroes() {
     let text = "struct P { int x, y; }; void f(size_t n) { new P(); new short[n](); new int(); }";
     cpp(text, &["fill t1, 0, 8", "@operator new[]", "Mul.u64 count, 2", "fill ", "store.i32"]);
 }
+
+#[test]
+fn how_much_a_stream_holds_is_input() {
+    cpp(
+        "int f() { return Serial.available() + udp.parsePacket(); }",
+        &["@Stream::parseInt(@Serial)", "u16 as i32", "@Stream::parseInt(@udp)"],
+    );
+}

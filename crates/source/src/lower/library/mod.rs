@@ -79,6 +79,9 @@ impl<'a> Lowerer<'a> {
     ) -> Option<Term<'a>> {
         let known = match *object.ty.shape {
             Shape::Array(..) => return self.sequence_method(object, name, arguments, span),
+            Shape::Incomplete(_) | Shape::Opaque(_) | Shape::Unknown if stream::is_own_method(name) => {
+                self.stream_method(object, stream::Stream::Arduino, name, arguments, span)
+            }
             Shape::Library(Class::Text) => self.text_method(object, name, arguments, span),
             Shape::Library(Class::Vector(element)) => {
                 self.vector_method(object, element, name, arguments, span)

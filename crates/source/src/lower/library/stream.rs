@@ -17,10 +17,9 @@ pub enum Stream {
 }
 
 pub fn of_class(name: &str) -> Option<Stream> {
-    let is_port = ["Serial", "Client", "ClientSecure", "UDP"].iter().any(|end| name.ends_with(end))
-        && ["Hardware", "Software", "Bluetooth", "WiFi", "Ethernet", "Network", "GSM"]
-            .iter()
-            .any(|it| name.starts_with(it));
+    let is_network = ["WiFi", "Ethernet", "Network", "GSM", "TinyGsm"].iter().any(|it| name.starts_with(it));
+    let is_port = name.ends_with("Serial")
+        || (is_network && ["Client", "ClientSecure", "UDP"].iter().any(|end| name.ends_with(end)));
     Some(match name {
         "Stream" | "Client" | "UDP" | "TwoWire" | "File" | "Uart" => Stream::Arduino,
         _ if is_port => Stream::Arduino,
@@ -33,11 +32,16 @@ pub fn of_class(name: &str) -> Option<Stream> {
 
 pub fn of_object(name: &str) -> Option<Stream> {
     Some(match name.trim_end_matches(|it: char| it.is_ascii_digit()) {
-        "Serial" | "SerialUSB" | "SerialBT" | "Wire" | "LoRa" => Stream::Arduino,
+        "Serial" | "SerialUSB" | "SerialBT" | "Wire" | "LoRa" | "EEPROM" => Stream::Arduino,
         "cin" => Stream::StandardInput,
         "cout" | "cerr" | "clog" => Stream::StandardOutput,
         _ => return None,
     })
+}
+
+/// Only a stream has a method of this name, whatever its class is called.
+pub fn is_own_method(name: &str) -> bool {
+    matches!(name, "readStringUntil" | "readBytesUntil" | "parsePacket" | "parseInt")
 }
 
 impl<'a> Lowerer<'a> {
@@ -71,7 +75,13 @@ impl<'a> Lowerer<'a> {
             ("readBytesUntil", [_, _, _]) => ("Stream::readBytesUntil", self.size_type()),
             ("readString" | "readStringUntil", _) => return Some(self.read_text(stream, span)),
             ("parseInt", _) => ("Stream::parseInt", integer(self.file.target.long_bits, true)),
-            ("available", []) => ("Stream::available", self.int()),
+            // The sender decides how much there is to read.
+            ("available" | "parsePacket", []) => ("Stream::parseInt", integer(16, false)),
+            // The address in an EEPROM.
+            ("read", [_]) => {
+                return Some(self.opaque_method("Stream::read", stream, &[], integer(8, false), span));
+            }
+
             ("printf", [_, ..]) => return Some(self.output("Stream::printf", stream, arguments, span)),
             ("write", [_, _]) => return Some(self.output("Stream::writeBytes", stream, arguments, span)),
             ("print" | "println" | "write", _) => {
@@ -84,7 +94,9 @@ impl<'a> Lowerer<'a> {
             _ => return None,
         };
         let arguments = if method == "Stream::parseInt" { &[] } else { arguments };
-        Some(self.opaque_method(method, stream, arguments, returns, span))
+        let result = self.opaque_method(method, stream, arguments, returns, span);
+        let result = self.read(result);
+        Some(self.promote(result, span).at(span))
     }
 
     pub(super) fn read_text(&mut self, stream: Term<'a>, span: Span) -> Term<'a> {
