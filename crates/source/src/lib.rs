@@ -18,7 +18,7 @@ mod literal;
 mod lower;
 mod naming;
 mod options;
-mod outline;
+
 mod parse;
 mod preprocess;
 mod syntax;
@@ -30,7 +30,7 @@ pub use file::{FileKind, decode};
 pub use headers::Headers;
 use lines::Lines;
 pub use options::{Options, Target};
-pub use outline::{Node, Outline};
+
 use preprocess::{Preprocessed, Preprocessor, Purpose};
 use weakspot_ir::{Name, Unit};
 
@@ -81,12 +81,6 @@ pub enum Error {
 /// Reads one file, or one bare function. The path's extension and the content decide between C and C++.
 pub fn lower(path: &str, text: &str, headers: &Headers, options: &Options) -> Result<Lowered, Error> {
     read(path, text, headers, options)?.lower()
-}
-
-/// The syntax trees of the functions in a text, read with nothing around it. It is empty past a limit.
-pub fn outline(text: &str) -> Outline {
-    let (headers, options) = Default::default();
-    read("", text, &headers, &options).map(|file| Outline::of(&file.parsed.definitions)).unwrap_or_default()
 }
 
 /// The structs, enums and typedefs that a function's text names, with repeats. It is empty past a limit.

@@ -242,23 +242,6 @@ pub enum Operator {
     Or,
 }
 
-/// The name of the C++ function that overloads it, or its assigning form.
-pub fn operator_name(op: BinaryOp, assigns: bool) -> &'static str {
-    let both = match op {
-        BinaryOp::Add => "operator+=",
-        BinaryOp::Sub => "operator-=",
-        BinaryOp::Mul => "operator*=",
-        BinaryOp::Div => "operator/=",
-        BinaryOp::Rem => "operator%=",
-        BinaryOp::And => "operator&=",
-        BinaryOp::Or => "operator|=",
-        BinaryOp::Xor => "operator^=",
-        BinaryOp::Shl => "operator<<=",
-        BinaryOp::Shr => "operator>>=",
-    };
-    &both[..both.len() - usize::from(!assigns)]
-}
-
 #[derive(Debug)]
 pub enum Designator {
     Member(Name),

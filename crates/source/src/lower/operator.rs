@@ -6,8 +6,25 @@ use super::Lowerer;
 use super::access::{Access, Site, Term, Value};
 use super::types::{Ty, integer};
 use crate::arithmetic::fold;
-use crate::syntax::{Expr, ExprKind, UnaryOp, operator_name};
+use crate::syntax::{Expr, ExprKind, UnaryOp};
 use crate::token::Span;
+
+/// The name of the C++ function that overloads it, or its assigning form.
+fn operator_name(op: BinaryOp, assigns: bool) -> &'static str {
+    let both = match op {
+        BinaryOp::Add => "operator+=",
+        BinaryOp::Sub => "operator-=",
+        BinaryOp::Mul => "operator*=",
+        BinaryOp::Div => "operator/=",
+        BinaryOp::Rem => "operator%=",
+        BinaryOp::And => "operator&=",
+        BinaryOp::Or => "operator|=",
+        BinaryOp::Xor => "operator^=",
+        BinaryOp::Shl => "operator<<=",
+        BinaryOp::Shr => "operator>>=",
+    };
+    &both[..both.len() - usize::from(!assigns)]
+}
 
 impl<'a> Lowerer<'a> {
     pub(super) fn int_constant(&self, value: i64) -> Value<'a> {

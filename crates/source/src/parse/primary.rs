@@ -9,6 +9,7 @@ use crate::keyword::Keyword;
 use crate::lexer::Kind;
 use crate::literal::{Encoding, Integer, unquote};
 use crate::naming::is_annotation;
+use crate::preprocess::Purpose;
 use crate::syntax::{Designator, Expr, ExprKind, Lambda, New, TypeExpr};
 
 impl Parser<'_> {
@@ -246,6 +247,9 @@ impl Parser<'_> {
         let parameters = parameters.into_iter().map(|it| (self.declare_local(it.name), it)).collect();
         self.at = open;
         let body = self.block()?;
+        if self.purpose != Purpose::Scan {
+            return Some(ExprKind::Unknown);
+        }
         Some(ExprKind::Lambda(Box::new(Lambda { captured, by_reference, parameters, body })))
     }
 }

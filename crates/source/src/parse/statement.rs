@@ -10,12 +10,18 @@ use crate::index::Region;
 use crate::keyword::Keyword;
 use crate::lexer::Kind;
 use crate::naming::{is_annotation, is_loop_macro, mentions};
+use crate::preprocess::Purpose;
 use crate::syntax::{Attributes, Declaration, Expr, ExprKind, Loop, Stmt, StmtKind, UnaryOp};
 
 impl Parser<'_> {
     pub(super) fn block(&mut self) -> Option<Vec<Stmt>> {
         let open = self.at;
         self.expect(Kind::OpenBrace)?;
+        // A header's local variables would be taken for those of the file that uses its expression.
+        if self.purpose != Purpose::Scan {
+            self.at = self.after_group(open);
+            return Some(Vec::new());
+        }
         let (end, region) = (self.closer(open), Region::Block(self.range(open)));
         let mut statements = Vec::new();
         self.scoped(|this| {
@@ -51,6 +57,7 @@ impl Parser<'_> {
 
     /// Where the argument here ends, if it is made of statements.
     pub(super) fn statements_end(&self) -> Option<usize> {
+        (self.purpose == Purpose::Scan).then_some(())?;
         let mut index = self.at;
         let mut found =
             matches!(self.keyword(), Keyword::Goto | Keyword::Return | Keyword::Break | Keyword::Continue)

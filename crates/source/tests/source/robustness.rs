@@ -168,3 +168,10 @@ fn definitions_that_lead_back_to_themselves_end() {
         assert_ne!(read("a.cpp", text, "").err(), Some(Error::TooLarge));
     }
 }
+
+#[test]
+fn a_header_s_locals_are_not_the_file_s() {
+    let header = "const int k = ({ int z; z; }); void g(int = [](int y) { return y; }(1)); class A {};";
+    let result = read("a.cpp", "#include \"a.h\"\nint f(int n) { g(); return k + n; }", header).unwrap();
+    crate::assert_has(&result, &["Add.i32", ", n\n"]);
+}

@@ -32,7 +32,7 @@ pub fn of_class(name: &str) -> Option<Stream> {
 
 pub fn of_object(name: &str) -> Option<Stream> {
     Some(match name.trim_end_matches(|it: char| it.is_ascii_digit()) {
-        "Serial" | "SerialUSB" | "SerialBT" | "Wire" | "LoRa" | "EEPROM" => Stream::Arduino,
+        "Serial" | "SerialUSB" | "SerialBT" | "Wire" | "Udp" | "LoRa" | "EEPROM" => Stream::Arduino,
         "cin" => Stream::StandardInput,
         "cout" | "cerr" | "clog" => Stream::StandardOutput,
         _ => return None,
