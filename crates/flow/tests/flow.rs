@@ -58,6 +58,25 @@ fn every_rule_has_a_fixture_and_its_documentation() {
     }
 }
 
+/// With `UPDATE_DOCS` set, this rewrites the table.
+#[test]
+fn the_manual_lists_every_rule() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/rules.md");
+    let manual = fs::read_to_string(&path).unwrap();
+    let row = |rule: &&weakspot_ir::Rule| {
+        let cwes: Vec<_> = rule.cwes.iter().map(u16::to_string).collect();
+        format!("| `{}` | {} | {} | {} |\n", rule.name, cwes.join(", "), rule.summary, rule.limits)
+    };
+    let (head, rest) = manual.split_once("|---|---|---|---|\n").unwrap();
+    let (rows, tail) = (RULES.iter().map(row).collect::<String>(), &rest[rest.find("\n## ").unwrap()..]);
+    let current = format!("{head}|---|---|---|---|\n{rows}{tail}");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(path, current).unwrap();
+    } else {
+        assert!(manual == current, "docs/rules.md is out of date: run this test with UPDATE_DOCS=1");
+    }
+}
+
 const CALLER: &str = "void handle(int fd) {
     unsigned char packet[300];
     if (recv(fd, packet, sizeof packet, 0) > 2)

@@ -202,6 +202,7 @@ impl Machine<'_> {
 
     fn declare_slot(&mut self, state: &mut State, slot: SlotId, size: Option<Operand>) -> Step {
         let size = size.map(|size| self.size_operand(state, size)).transpose()?;
+        size.iter().for_each(|size| self.observe(state, &crate::rules::Event::Array { size }));
         let object = self.slot(slot);
         let origin = self.note(state, What::Declared(self.routine().function.slots[slot.0 as usize].name));
         self.meanings[object.0 as usize].origin = origin;

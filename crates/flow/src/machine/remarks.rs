@@ -18,6 +18,8 @@ pub(crate) enum Topic {
     BrokenHash,
     /// Untrusted text was put after a folder's name.
     Joined,
+    /// A handle is of one of the kernel's own files.
+    Kernel,
     Probed,
     Permitted,
     Invented,
@@ -37,6 +39,7 @@ impl Topic {
             Topic::BrokenCipher | Topic::BrokenHash => "the algorithm is chosen",
             Topic::Joined => "it is put after a folder's name",
             Topic::Probed | Topic::Permitted => "the file is checked by its name",
+            Topic::Kernel => "a file of the kernel is opened",
             Topic::Invented => "the name is made up, but the file isn't created",
             Topic::Searched => "it is searched for a terminator",
             Topic::Spawned => "a thread starts",

@@ -9,7 +9,7 @@ use crate::report::{Claim, Report};
 pub static RULE: Rule = Rule {
     name: "data-race",
     summary: "Two threads update one variable without a lock",
-    description: "One path starts two threads or tasks, and both read a global number and write it back, as in \
+    description: "A function starts a thread or a task, and that and another, or the function itself, both read a global number and write it back, as in \
         `count++`, before they take any lock. One of the updates can be lost.",
     limits: "Any earlier call whose name speaks of locks, semaphores, critical sections or interrupts counts as \
         protection. Members, heap data, interrupt handlers, and threads started by different functions aren't seen.",
@@ -18,8 +18,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Medium,
 };
 
-const GUARDS: [&str; 9] =
-    ["lock", "mutex", "sem", "critical", "irq", "interrupt", "atomic", "suspend", "acquire"];
+const GUARDS: [&str; 11] =
+    ["join", "wait", "lock", "mutex", "sem", "critical", "irq", "interrupt", "atomic", "suspend", "acquire"];
 const DEEPEST: usize = 2;
 
 #[inline]
@@ -45,20 +45,25 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 
 fn check_entry(machine: &mut Machine, state: &State, entry: &Linear) {
     let awaited = machine.recall(state, Topic::Awaited, |_| true);
+    let mut own = Vec::new();
+    collect_updates(machine, Site { index: machine.site.index + 1, ..machine.site }, 0, &mut own);
     for (global, site) in updates_from(machine, entry) {
         let competes = |other: &Linear| updates_from(machine, other).iter().any(|update| update.0 == global);
-        let Some(rival) = machine.recall(state, Topic::Spawned, competes).filter(|&it| Some(it) > awaited)
-        else {
+        let rival = machine.recall(state, Topic::Spawned, competes).filter(|&it| Some(it) > awaited);
+        if rival.is_none() && !own.iter().any(|update| update.0 == global) {
             continue;
-        };
+        }
         let start = machine.note(state, crate::machine::What::Remark(Topic::Spawned));
-        machine.report(state, Claim::new(&RULE, Confidence::Medium).at(site).rooted_in(rival), |machine| {
-            let message =
-                format!("two threads update `{}` without a lock", machine.program.symbol(global).name);
-            Report::new(366, message, "the other can write between this read and write")
-                .caused_by(rival)
-                .caused_by(start)
-        });
+        machine.report(
+            state,
+            Claim::new(&RULE, Confidence::Medium).at(site).rooted_in(rival.unwrap_or(start)),
+            |machine| {
+                let message =
+                    format!("two threads update `{}` without a lock", machine.program.symbol(global).name);
+                let report = Report::new(366, message, "the other can write between this read and write");
+                rival.into_iter().chain([start]).fold(report, Report::caused_by)
+            },
+        );
     }
 }
 
@@ -71,7 +76,9 @@ fn routine_at(machine: &Machine, pointer: &Linear) -> Option<RoutineId> {
 
 fn updates_from(machine: &Machine, entry: &Linear) -> Vec<(GlobalId, Site)> {
     let mut updates = Vec::new();
-    routine_at(machine, entry).map(|routine| collect_updates(machine, routine, 0, &mut updates));
+    if let Some(routine) = routine_at(machine, entry) {
+        collect_updates(machine, Site { routine, block: 0, index: 0 }, 0, &mut updates);
+    }
     updates
 }
 
@@ -80,19 +87,20 @@ fn is_guard(name: Name) -> bool {
     GUARDS.iter().any(|word| name.contains(word))
 }
 
-/// Adds the globals that are read and written back, until a guard may be taken. `None` then.
+/// Adds the globals that are read and written back from `start` on, until a guard may be taken. `None` then.
 fn collect_updates(
     machine: &Machine,
-    id: RoutineId,
+    start: Site,
     depth: usize,
     updates: &mut Vec<(GlobalId, Site)>,
 ) -> Option<()> {
-    let routine = machine.program.routine(id);
+    let routine = machine.program.routine(start.routine);
     let global = |symbol| GlobalId { unit: routine.unit_index, symbol };
     for (number, block) in (0..).zip(&routine.function.blocks) {
         for (index, instruction) in (0..).zip(&block.instructions) {
-            let site = Site { routine: id, block: number, index };
+            let site = Site { block: number, index, ..start };
             match instruction.op {
+                _ if site < start => {}
                 Op::Store { address: address @ Operand::Symbol(symbol), value, ty } if ty.bits > 0 => {
                     if let Binding::Data { id, .. } = machine.program.binding(global(symbol))
                         && is_made_from(machine, site, value, address)
@@ -105,7 +113,12 @@ fn collect_updates(
                     match machine.program.binding(global(symbol)) {
                         _ if is_guard(machine.program.symbol(global(symbol)).name) => return None,
                         Binding::Routine(_) if depth == DEEPEST => return None,
-                        Binding::Routine(callee) => collect_updates(machine, callee, depth + 1, updates)?,
+                        Binding::Routine(callee) => collect_updates(
+                            machine,
+                            Site { routine: callee, block: 0, index: 0 },
+                            depth + 1,
+                            updates,
+                        )?,
                         _ => {}
                     }
                 }

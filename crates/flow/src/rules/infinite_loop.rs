@@ -1,4 +1,4 @@
-use weakspot_ir::{Comparison, Confidence, Kind, Op, Operand, Origin, Rule, Severity, Test, Var};
+use weakspot_ir::{Comparison, Confidence, Kind, Op, Operand, Origin, Rule, Severity, Test, Type, Var};
 use weakspot_values::library::Returns;
 use weakspot_values::{Linear, Range};
 
@@ -64,6 +64,11 @@ fn dead_end(machine: &Machine, shape: &Loop) -> Option<(Site, &'static str)> {
     if is_sign_test && test.ty.kind == Kind::Unsigned {
         return Some((exit, "an unsigned value is never negative"));
     }
+    let awaits_minus_one = test.right == Operand::Const(-1)
+        && test.comparison == if stays { Comparison::NotEqual } else { Comparison::Equal };
+    if awaits_minus_one && narrow_source(machine, exit, test).is_some() {
+        return Some((exit, "an unsigned character never equals -1, or `EOF`"));
+    }
     // `do { ... } while (again)` with a fixed flag is how a loop is made optional.
     let is_stuck = is_fixed(test.left)
         && is_fixed(test.right)
@@ -72,19 +77,20 @@ fn dead_end(machine: &Machine, shape: &Loop) -> Option<(Site, &'static str)> {
         .then_some((exit, "nothing in the loop changes what this tests"))
 }
 
+/// The unsigned variable, narrower than `int`, that the test's left side is widened from.
+fn narrow_source(machine: &Machine, site: Site, test: &Test) -> Option<(Var, Type)> {
+    let (_, &Op::Convert { from: Operand::Var(var), source, .. }) = machine.definition(site, test.left)?
+    else {
+        return None;
+    };
+    (source.kind == Kind::Unsigned && (1..test.ty.bits.min(32)).contains(&source.bits))
+        .then_some((var, source))
+}
+
 /// A narrow counter wraps before it reaches a limit that is larger than it can hold.
 fn check_width(machine: &mut Machine, state: &State, test: &Test, limit: &Term) {
-    let Some((_, &Op::Convert { from: Operand::Var(counter), source, .. })) =
-        machine.definition(machine.site, test.left)
-    else {
-        return;
-    };
-    if source.kind != Kind::Unsigned
-        || !(1..32).contains(&source.bits)
-        || !machine.routine().liveness.lasts(counter)
-    {
-        return;
-    }
+    let narrow = narrow_source(machine, machine.site, test);
+    let Some((counter, source)) = narrow.filter(|it| machine.routine().liveness.lasts(it.0)) else { return };
     let most = Range::unsigned(source.bits).high - i128::from(test.comparison == Comparison::LessOrEqual);
     let is_only_exit = |shape: Loop| {
         let limit_moves = matches!(test.right, Operand::Var(var) if machine.routine().liveness.lasts(var) && shape.assigns(var));

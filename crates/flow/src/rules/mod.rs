@@ -57,6 +57,10 @@ pub(crate) enum Event<'a> {
         call: &'a weakspot_ir::Call,
         callee: crate::program::RoutineId,
     },
+    /// A variable-length array is made.
+    Array {
+        size: &'a Term,
+    },
     /// One pointer is subtracted from another.
     Distance {
         left: &'a Term,

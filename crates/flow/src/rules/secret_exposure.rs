@@ -2,7 +2,7 @@ use weakspot_ir::{Confidence, Kind, Rule, Severity};
 use weakspot_values::library::Audience;
 
 use super::{Event, secrets};
-use crate::machine::{LibraryCall, Machine, State};
+use crate::machine::{Amount, LibraryCall, Machine, State};
 use crate::report::{Claim, Report};
 
 pub static RULE: Rule = Rule {
@@ -31,9 +31,12 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     // A function with no format shows whatever else it is given.
     let rest =
         call.values().filter(|it| call.behaviour.format.is_none() && it.argument.ty.kind == Kind::Pointer);
+    let hexadecimal =
+        call.fields().filter(|field| field.0.radix() == Some(16) && field.0.width == Amount::Fixed(2));
+    let dumped = hexadecimal.flat_map(|field| field.1);
     let is_secret = |given: &_| secrets::is_secret(machine, state, given);
     // What a constant says is no more secret in a log than in the program.
-    let mut shown = secrets::inputs(call).chain(rest).filter(is_secret);
+    let mut shown = secrets::inputs(call).chain(rest).chain(dumped).filter(is_secret);
     let Some(secret) = shown.find(|it| machine.literal_at(state, &it.term.sum).is_none()) else { return };
     machine.report(state, Claim::new(&RULE, Confidence::Medium).at(secret.site), |machine| {
         let name = secrets::name_of(machine, secret.site, secret.argument.value).filter(|it| !it.is_empty());

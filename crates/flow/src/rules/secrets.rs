@@ -7,21 +7,11 @@ use weakspot_values::library::Returns;
 use super::Event;
 use crate::machine::{Given, LibraryCall, Machine, Mark, Site, State, Topic};
 
-const SECRETS: [&str; 13] = [
-    "password",
-    "passwd",
-    "passphrase",
-    "passcode",
-    "pass",
-    "pwd",
-    "secret",
-    "psk",
-    "apikey",
-    "api_key",
-    "privkey",
-    "private_key",
-    "secret_key",
-];
+const PASSWORDS: [&str; 7] = ["password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw"];
+const KEYS: [&str; 5] = ["secret", "psk", "apikey", "privkey", "appkey"];
+/// Keys and tokens are of many sorts, and these are the secret ones.
+const SECRET_SORTS: [&str; 10] =
+    ["api", "private", "secret", "aes", "session", "master", "enc", "encryption", "auth", "access"];
 /// Words that follow what a variable holds without changing it.
 const HOLDERS: [&str; 6] = ["buf", "buffer", "str", "string", "text", "value"];
 /// Words that say that it is no longer the secret itself.
@@ -46,7 +36,11 @@ pub fn is_named_for(name: &str, things: &[&str]) -> bool {
 
 pub fn names_a_secret(name: &str) -> bool {
     // By itself, `pwd` is a folder or an account.
-    is_named_for(name, &SECRETS) && !name.eq_ignore_ascii_case("pwd") && {
+    let sort = ["key", "token"].iter().find_map(|word| before_word(name, word));
+    let is_named = is_named_for(name, &PASSWORDS)
+        || is_named_for(name, &KEYS)
+        || sort.is_some_and(|sort| is_named_for(sort, &SECRET_SORTS));
+    is_named && !name.eq_ignore_ascii_case("pwd") && {
         let name = name.to_ascii_lowercase();
         !DISGUISES.iter().any(|word| name.contains(word))
     }
@@ -139,10 +133,29 @@ mod tests {
 
     #[test]
     fn tells_secrets_from_their_neighbours() {
-        for name in ["password", "WIFI_PASS", "adminPwd", "psk_buf", "newpassword2", "clientSecret_"] {
+        for name in [
+            "password",
+            "WIFI_PASS",
+            "adminPwd",
+            "psk_buf",
+            "newpassword2",
+            "clientSecret_",
+            "aes_key",
+            "authToken",
+        ] {
             assert!(names_a_secret(name), "{name}");
         }
-        for name in ["bypass", "COMPASS", "pwd", "password_file", "passwordLength", "hashed_password", "é"] {
+        for name in [
+            "bypass",
+            "public_key",
+            "token",
+            "COMPASS",
+            "pwd",
+            "password_file",
+            "passwordLength",
+            "hashed_password",
+            "é",
+        ] {
             assert!(!names_a_secret(name), "{name}");
         }
     }

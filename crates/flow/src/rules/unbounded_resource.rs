@@ -27,8 +27,15 @@ const DEPTH_WORDS: [&str; 5] = ["depth", "level", "nest", "recurs", "limit"];
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     match *event {
-        Event::Size { size, purpose: Purpose::Allocation, call, .. } if size.note == Mark::NONE => {
+        Event::Size { size, purpose: Purpose::Allocation, call, .. }
+            if machine.wrapped_at(state, size).is_none() =>
+        {
             check_allocation(machine, state, call, &size.sum)
+        }
+        Event::Array { size } if unlimited(machine, state, &size.sum).is_some() => {
+            report(machine, state, 789, &size.sum, || {
+                "untrusted data decides how large this stack array is".to_owned()
+            });
         }
         Event::Library { call } if let Some(time) = call.behaviour.waits => {
             let time = call.term(time).sum;
@@ -123,9 +130,13 @@ fn check_recursion(machine: &mut Machine, state: &State, call: &Call) {
     let Some(origin) = deciding_input(machine, state).filter(|_| !counts_depth(machine, call)) else {
         return;
     };
+    let passes_input = call.arguments.iter().any(|argument| {
+        matches!(argument.value, Operand::Var(var) if machine.holds_input(state, &machine.sum(machine.variables(state)[var.0 as usize])))
+    });
+    let reads_more = machine.depth() == 0 && machine.sender(origin).is_some();
     let buffers = state.memory.iter().filter(|entry| entry.1.input() == Some(origin));
     let mut sizes = buffers.filter_map(|entry| machine.size_of(state, entry.0));
-    if !sizes.any(|size| machine.range(state, &size).high <= SHALLOW) {
+    if (passes_input || reads_more) && !sizes.any(|size| machine.range(state, &size).high <= SHALLOW) {
         machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(origin), |_| {
             let message =
                 format!("untrusted data decides how deeply `{}` calls itself", routine.function.name);

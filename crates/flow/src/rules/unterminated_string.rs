@@ -1,9 +1,9 @@
 use weakspot_ir::{Confidence, Rule, Severity};
-use weakspot_values::library::{Arg, Returns};
-use weakspot_values::{Linear, Range};
+use weakspot_values::library::{Arg, Returns, Sender};
+use weakspot_values::{Linear, Range, Sym};
 
 use super::Event;
-use crate::machine::{Amount, Fill, Given, LibraryCall, Machine, Mark, State, Target, Topic};
+use crate::machine::{Amount, Fill, Given, LibraryCall, Machine, Mark, State, Target, Topic, Value};
 use crate::report::{Claim, Report};
 
 pub static RULE: Rule = Rule {
@@ -65,6 +65,23 @@ fn strings(call: &LibraryCall) -> impl Iterator<Item = Given> {
         .chain(printed.flat_map(|field| field.1))
 }
 
+fn is_zero(machine: &Machine, state: &State, value: Value) -> bool {
+    machine.range(state, &machine.sum(value)).single() == Some(0)
+}
+
+fn is_searched(machine: &Machine, state: &State, object: Sym) -> bool {
+    machine.recall_object(state, Topic::Searched, &object.into()).is_some()
+}
+
+/// Whether the path has found or put a zero in any copy of the data from `origin`, which a copy may have taken along.
+fn is_known_to_end(machine: &Machine, state: &State, origin: Mark) -> bool {
+    state.memory.iter().filter(|entry| entry.1.input() == Some(origin)).any(|(object, contents)| {
+        !contents.texts.is_empty()
+            || contents.cells.iter().any(|cell| cell.size == 1 && is_zero(machine, state, cell.value))
+            || is_searched(machine, state, *object)
+    })
+}
+
 /// The event that the fault is traced to, if the last write to the buffer can have left no zero in it.
 fn lacks_terminator(machine: &Machine, state: &State, string: &Given, unit: i128) -> Option<Mark> {
     let object = machine.base_of(&string.term.sum)?;
@@ -75,7 +92,7 @@ fn lacks_terminator(machine: &Machine, state: &State, string: &Given, unit: i128
     let within = Range::new(target.offset.constant, target.extent.high - 1);
     let may_end_it = contents.cells.iter().any(|cell| {
         (cell.slope != 0 || within.contains(cell.offset.into()))
-            && (!cell.loaded || machine.range(state, &machine.sum(cell.value)).single() == Some(0))
+            && (!cell.loaded || is_zero(machine, state, cell.value))
     });
     let overlaps = |from: i64, to: &Linear| {
         i128::from(from) <= within.high && machine.range(state, to).high > within.low
@@ -84,10 +101,7 @@ fn lacks_terminator(machine: &Machine, state: &State, string: &Given, unit: i128
         .spans
         .iter()
         .rfind(|span| span.lane == target.lane && overlaps(span.from, &machine.sum(span.to)))?;
-    if may_end_it
-        || i128::from(span.from) > within.low
-        || machine.recall_object(state, Topic::Searched, &string.term.sum).is_some()
-    {
+    if may_end_it || i128::from(span.from) > within.low || is_searched(machine, state, object) {
         return None;
     }
     let end = machine.sum(span.to);
@@ -98,11 +112,14 @@ fn lacks_terminator(machine: &Machine, state: &State, string: &Given, unit: i128
             is_cut.then(|| fill.input().unwrap_or(machine.meaning(object).origin))?
         }
         // A caller that isn't in sight may count the terminator in its length.
-        (None, Fill::Input(origin)) => machine.sender(origin).map(|_| origin)?,
+        (None, Fill::Input(origin)) if machine.sender(origin) > Some(Sender::Operator) => {
+            (!is_known_to_end(machine, state, origin)).then_some(origin)?
+        }
+        (None, Fill::Byte(1..)) if !contents.terminated => machine.meaning(object).origin,
         _ => return None,
     };
     let after = Target { offset: machine.range(state, &end).high.into(), ..target };
     let is_open = machine.can_exceed(state, &end, target.extent.high - unit)
-        || end.symbols().is_empty() && matches!(machine.fill_at(state, &after, 1), Fill::Undefined(_));
+        || matches!(machine.fill_at(state, &after, 1), Fill::Undefined(_));
     (is_open && !state.speculative && machine.guesses_since(state, cause) <= 1).then_some(cause)
 }

@@ -1,9 +1,10 @@
 //! Untrusted data that library functions yield, and who supplies it.
 
 use weakspot_values::library::{Family, Sender};
+use weakspot_values::{Linear, Sym};
 
 use super::LibraryCall;
-use crate::machine::{Machine, Mark, State, Storage, What};
+use crate::machine::{Machine, Mark, State, Storage, Topic, What};
 
 /// How the names start of the variables that a web server fills from a request.
 const CGI_VARIABLES: [&[u8]; 5] = [b"HTTP_", b"QUERY_STRING", b"PATH_INFO", b"REQUEST_", b"CONTENT_"];
@@ -22,8 +23,23 @@ impl Machine<'_> {
             }),
         };
         let origin = self.input(state, call.name);
-        self.senders.push((origin, if is_remote { Sender::Network } else { call.behaviour.sender }));
+        let is_handle = |handle: &Linear| call.arguments.iter().any(|argument| argument.sum == *handle);
+        let sender = match self.recall(state, Topic::Kernel, is_handle) {
+            Some(_) => Sender::Operator,
+            None if is_remote => Sender::Network,
+            None => call.behaviour.sender,
+        };
+        self.senders.push((origin, sender));
         origin
+    }
+
+    /// Remembers a handle whose data comes from the kernel, and not from another party.
+    pub(super) fn note_opened(&mut self, state: &State, call: &LibraryCall, handle: Sym) {
+        let path =
+            call.behaviour.paths.first().and_then(|&path| self.literal_at(state, &call.term(path).sum));
+        if path.is_some_and(|path| path.starts_with(b"/proc/") || path.starts_with(b"/sys/")) {
+            self.remember(state, Topic::Kernel, handle);
+        }
     }
 
     /// Whether a library function has yielded untrusted data since `mark`, on any path.

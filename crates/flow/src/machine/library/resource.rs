@@ -77,6 +77,7 @@ impl Machine<'_> {
             let target = Target { object, lane: MAIN_LANE, offset: 0.into(), extent: Range::ALL };
             self.write_text(state, &target, &text.length, text.origin);
         }
+        self.note_opened(state, call, object);
         done.buffer = object.into();
         let Some(into) = allocates.into else { return Ok(object.into()) };
         if let Some(holder) = self.locate(state, &call.term(into)) {
