@@ -186,7 +186,8 @@ impl<'a> Lowerer<'a> {
     /// Makes the variable, or starts the life of the slot, that holds a local.
     pub(super) fn storage(&mut self, id: LocalId, declaration: &'a Declaration, mut ty: Ty<'a>) -> Term<'a> {
         let (local, span) = (self.file.parsed.locals[id.0 as usize], declaration.span);
-        let is_constructed = matches!(declaration.initializer.as_deref(), Some(Expr { kind: ExprKind::Arguments(it), .. }) if it.len() != 1);
+        let initializer = declaration.initializer.as_ref().map(|it| &it.kind);
+        let is_constructed = matches!(initializer, Some(ExprKind::Arguments(it)) if it.len() != 1);
         if let (Shape::Opaque(name), true) = (*ty.shape, local.has_members || is_constructed) {
             ty = self.ty(Shape::Incomplete(name)).qualified_like(ty);
         }

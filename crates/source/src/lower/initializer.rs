@@ -104,7 +104,10 @@ impl<'a> Lowerer<'a> {
 
     /// Whether an unknown macro among the items may stand for several.
     fn may_hide_items(&mut self, items: &'a [Expr], element: Ty<'a>) -> bool {
-        let is_macro = |expr: &Expr| matches!(&expr.kind, ExprKind::Name(path) if is_capitals(&path.name) && self.candidates(path, Sought::Any).is_empty());
+        let is_macro = |expr: &Expr| match &expr.kind {
+            ExprKind::Name(path) => is_capitals(&path.name) && self.candidates(path, Sought::Any).is_empty(),
+            _ => false,
+        };
         let all_alike = items.len() > 1 && !element.is_aggregate();
         items.iter().any(|item| match &item.kind {
             ExprKind::Unknown => true,
