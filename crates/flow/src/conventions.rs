@@ -19,6 +19,8 @@ pub(crate) enum Convention {
     Wraps(&'static str),
     /// It allocates, by a size among its arguments.
     Allocates,
+    /// It fills a buffer, given with its size, from outside.
+    Receives,
     /// It takes an integer of this width out of raw bytes. One that `advances` gives another each time.
     Decodes { bits: u8, signed: bool, advances: bool },
 }
@@ -82,7 +84,10 @@ fn convention(name: &str) -> Option<Convention> {
         "32" | "long" | "slong" | "dword" => Some(32),
         "64" => Some(64),
         _ => None,
-    })?;
+    });
+    let Some(bits) = bits else {
+        return has(&["read", "xread", "recv", "receive"]).then_some(Convention::Receives);
+    };
     let is_macro = !name.contains(char::is_lowercase);
     let outward = words
         .windows(2)

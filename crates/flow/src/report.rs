@@ -118,8 +118,11 @@ pub(crate) struct Reports {
 type Key = (&'static str, Site);
 
 impl Reports {
-    pub fn visit(&mut self, routine: RoutineId, block: u32, paths: usize) {
-        *self.visits.entry((routine, block)).or_default() += paths;
+    /// Returns whether these are the first paths there.
+    pub fn visit(&mut self, routine: RoutineId, block: u32, paths: usize) -> bool {
+        let visits = self.visits.entry((routine, block)).or_default();
+        *visits += paths;
+        *visits == paths
     }
 
     /// Keeps the provisional findings whose provisos hold.
@@ -293,11 +296,11 @@ impl Machine<'_> {
             What::Input(source) => format!("untrusted data from `{source}`"),
             What::Parameter(name) => {
                 location.place = self.program.routine(event.site.routine).function.start;
-                format!("`{name}` and its length come from a caller outside the scanned code")
+                format!("`{name}` comes from the caller, and may be of any length")
             }
             What::Fallible(by) => format!("nearly all other callers of `{by}` test its result for null"),
             What::Presumed(by) if by.is_empty() => "a byte from a buffer that may hold anything".to_owned(),
-            What::Presumed(by) => format!("`{by}` decodes a number that may be anything"),
+            What::Presumed(by) => format!("going by its name, `{by}` gives data that may be anything"),
             What::Allocated(by) => format!("allocated by `{by}`"),
             What::Released(by) => format!("released by `{by}`"),
             What::Null(Some(function)) => format!("`{function}` returns null"),

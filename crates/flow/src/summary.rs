@@ -35,6 +35,8 @@ pub(crate) struct Summary {
     pub cost: Option<usize>,
     /// It hands untrusted data back to its caller.
     pub yields_input: bool,
+    /// It returns a number made from bytes that it is given.
+    pub decodes: bool,
     /// It may return a new resource or a null pointer, or release a resource.
     pub manages_resources: bool,
 }
@@ -54,6 +56,7 @@ impl Summary {
         writes_globals: true,
         cost: None,
         yields_input: false,
+        decodes: false,
         manages_resources: false,
     };
 

@@ -300,7 +300,9 @@ impl Machine<'_> {
             || shrunk
             || state.speculative
                 && (range.low > 0 && !excess.symbols().is_empty()
-                    || self.has_counter(excess) && marked(Marks::CONFINED))
+                    || self.has_counter(excess)
+                        && marked(Marks::CONFINED)
+                        && !(access.write && capacity.symbols().is_empty()))
         {
             Bounds::Undecided
         } else if range.low > 0 {

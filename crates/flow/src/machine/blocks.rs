@@ -80,8 +80,11 @@ impl<'p> Machine<'p> {
         let block = &run.routine.function.blocks[number as usize];
         self.width_for(&states);
         self.spend(self.space.take_work() / 2);
-        if self.rehearsal.is_none() {
-            self.reports.visit(self.site.routine, number, states.len());
+        if self.rehearsal.is_none()
+            && self.reports.visit(self.site.routine, number, states.len())
+            && self.depth() == 0
+        {
+            self.effort.pass(block.instructions.len() + 1);
         }
         for (index, instruction) in block.instructions.iter().enumerate() {
             (self.site.block, self.site.index) = (number, index as u32);

@@ -300,6 +300,16 @@ impl<'p> Machine<'p> {
                 Role::Order { left, right, prefix } if is_zero => {
                     self.learn_equal_texts(state, left, right, prefix)?
                 }
+                // The lesser of two values that is found to be below one of them is the other.
+                Role::Derived { how: Derivation::Minimum, left, right } => {
+                    for (one, other) in [(left, right), (right, left)] {
+                        if self.at_most(state, &Linear::from(symbol).offset(1), &self.sum(one)) == Some(true)
+                        {
+                            let difference = self.subtract(&symbol.into(), &self.sum(other));
+                            state.facts.assume_zero(&mut self.space, &difference)?;
+                        }
+                    }
+                }
                 Role::Derived { how, left, right } if self.hides_limit(state, how, left, right) => {
                     if how == Derivation::Class && !is_zero {
                         self.assume(

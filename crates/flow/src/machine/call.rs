@@ -3,6 +3,7 @@
 use weakspot_ir::{Call, Operand, Origin};
 
 use super::{Control, Frame, Life, Machine, Role, State, Step, Storage, Term, Value, What};
+use crate::conventions::Convention;
 use crate::program::{Binding, RoutineId};
 
 const DEEPEST: usize = 7;
@@ -108,14 +109,21 @@ impl<'p> Machine<'p> {
         // A deep call may not spend all that its callers have left.
         let affordable =
             |machine: &Self, cost: usize| cost * states.len() <= machine.steps_left() / (1 + machine.depth());
-        self.effort.input_seen |= summary.yields_input;
+        self.effort.input_seen |= summary.yields_input || summary.decodes;
+        // Where the data comes in is out of sight, and the name says more than the body would.
+        if !summary.yields_input
+            && self.program.convention(function.name) == Some(Convention::Receives)
+            && !self.thorough()
+        {
+            return false;
+        }
         if self.thorough() && affordable(self, cost.min(4 * size)) && cost <= LARGE {
             return true;
         }
-        let mut interest = if summary.yields_input || summary.manages_resources {
-            Interest::Objects
-        } else {
-            Interest::None
+        let mut interest = match () {
+            () if (summary.decodes || summary.yields_input) && size <= TINY => Interest::Input,
+            () if summary.yields_input || summary.manages_resources => Interest::Objects,
+            () => Interest::None,
         };
         for state in states {
             for argument in &call.arguments {
@@ -174,12 +182,7 @@ impl<'p> Machine<'p> {
             let places = function.parameters.iter().map(|it| extra_arguments.end + it.var.0 as usize);
             for (place, argument) in places.chain(extra_arguments.clone()).zip(&call.arguments) {
                 state.vars[place] = self.moved(state, argument.value, argument.ty);
-                let sized = self
-                    .base_of(&self.sum(state.vars[place]))
-                    .is_some_and(|it| self.size_of(state, it).is_some());
-                if sized && self.given_buffers.last() != Some(&callee) {
-                    self.given_buffers.push(callee);
-                }
+                self.note_buffer(state, callee, state.vars[place]);
             }
             // What `va_arg` fetches isn't followed, so a callee that takes no format may write through it.
             let (fixed, extra) = call.arguments.split_at(call.arguments.len() - extra_arguments.len());

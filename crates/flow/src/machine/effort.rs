@@ -6,7 +6,7 @@ use crate::program::Routine;
 /// The steps that a function gets, and those for each of its instructions.
 const ORDINARY: (usize, usize) = (200, 4);
 /// The same, once untrusted data has been seen.
-const WITH_INPUT: (usize, usize) = (1_200, 10);
+const WITH_INPUT: (usize, usize) = (2_000, 14);
 /// Besides, for paths that carry untrusted data and have made no guess: all that they show is real.
 const EXACT_STEPS: usize = 8_000;
 /// From `main`, where the globals are known too, exact paths go furthest.
@@ -17,6 +17,8 @@ const OVERDRAFT: usize = 24;
 pub(super) struct Effort {
     pub input_seen: bool,
     size: usize,
+    /// The root's instructions up to the furthest block reached.
+    passed: usize,
     steps: usize,
     exact_steps: usize,
     exact_budget: usize,
@@ -25,7 +27,7 @@ pub(super) struct Effort {
 impl Effort {
     pub fn new(routine: &Routine) -> Effort {
         let exact_budget = if routine.is_main() { EXACT_STEPS_FROM_MAIN } else { EXACT_STEPS };
-        Effort { input_seen: false, size: routine.size, steps: 0, exact_steps: 0, exact_budget }
+        Effort { input_seen: false, size: routine.size, passed: 0, steps: 0, exact_steps: 0, exact_budget }
     }
 
     pub fn total(&self) -> usize {
@@ -35,6 +37,15 @@ impl Effort {
     fn budget(&self) -> usize {
         let (base, each) = if self.input_seen { WITH_INPUT } else { ORDINARY };
         base + each * self.size
+    }
+
+    /// The budget is handed out as the function goes on, so that its start can't starve its end.
+    fn allowance(&self) -> usize {
+        self.budget() * (self.size + 4 * self.passed.min(self.size)) / (4 * self.size).max(1)
+    }
+
+    pub fn pass(&mut self, instructions: usize) {
+        self.passed += instructions;
     }
 }
 
@@ -50,7 +61,7 @@ impl Machine<'_> {
 
     pub(super) fn steps_left(&self) -> usize {
         let exact = if self.thorough() { self.effort.exact_budget - self.effort.exact_steps } else { 0 };
-        exact + self.effort.budget().saturating_sub(self.effort.steps)
+        exact + self.effort.allowance().saturating_sub(self.effort.steps)
     }
 
     pub(super) fn overdrawn(&self) -> bool {

@@ -10,6 +10,8 @@ use super::{Control, Fill, Frame, Life, Machine, Role, State, Storage, Value, Wh
 use crate::conventions::{names_a_count, names_a_message};
 use crate::rules::Event;
 
+/// The source that `argv` is said to come from.
+pub(crate) const COMMAND_LINE: &str = "the command line";
 const MOST_ARGUMENTS: i128 = 4096;
 
 impl Machine<'_> {
@@ -27,6 +29,11 @@ impl Machine<'_> {
             if let [count, arguments, ..] = function.parameters[..] {
                 self.assume_command_line(&mut state, count, arguments);
             }
+        } else if let [count, arguments] = function.parameters[..]
+            && function.variables[arguments.var.0 as usize].name.is_some_and(|name| name == "argv")
+        {
+            // A command of a shell or of a multi-call program.
+            self.assume_command_line(&mut state, count, arguments);
         } else {
             for (position, pair) in function.parameters.windows(2).enumerate() {
                 self.assume_buffer(&mut state, position, pair[0], pair[1]);
@@ -36,7 +43,7 @@ impl Machine<'_> {
     }
 
     fn assume_command_line(&mut self, state: &mut State, count: Parameter, arguments: Parameter) {
-        let origin = self.input(state, "the command line".into());
+        let origin = self.input(state, COMMAND_LINE.into());
         let number = self.symbol(Range::new(1, MOST_ARGUMENTS), Role::Number, Control::Input, origin);
         let list = self.new_object(Storage::Borrowed, "argv".into(), None, origin);
         state.replace(list, Contents { fill: Fill::InputTexts(origin), ..Contents::default() });
@@ -77,6 +84,8 @@ impl Machine<'_> {
         let object = self.base_of(&returned.sum).and_then(|object| state.contents(object));
         let origin = self.input_origin(&returned.sum).or(object.and_then(Contents::input));
         self.summary.yields_input |= origin.is_some_and(|origin| !self.is_presumed(origin));
+        self.summary.decodes |=
+            self.input_origin(&returned.sum).is_some() && !self.has_address(&returned.sum);
         self.summary.manages_resources |= self.is_null(state, &returned)
             && self.routine().function.returns.kind == Kind::Pointer
             || state.memory.iter().any(|(object, contents)| match contents.life {

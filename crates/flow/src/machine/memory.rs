@@ -198,7 +198,12 @@ impl Machine<'_> {
                 let remaining = remaining.map(|it| self.keep(it));
                 let role =
                     Role::Byte { remaining, scanned: origin.is_some() && self.moves_by_one(&target.offset) };
-                let control = if origin.is_some() { Control::Input } else { Control::Opaque };
+                // Where the length of a string is free, so is whether it ends here.
+                let control = match origin {
+                    Some(_) => Control::Input,
+                    None if self.text_parameter(target).is_some() => Control::Outcome,
+                    None => Control::Opaque,
+                };
                 self.symbol(patterns(ty), role, control, origin.unwrap_or_default())
             }
             // A member of unknown width holds at least a byte.

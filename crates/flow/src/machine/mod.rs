@@ -34,6 +34,7 @@ use weakspot_ir::{Name, Operand, Type};
 use weakspot_values::{Infeasible, Linear, Space, Sym};
 
 pub(crate) use self::access::{Access, Basis, Bounds, Overrun, Target};
+pub(crate) use self::entry::COMMAND_LINE;
 pub(crate) use self::library::{Amount, Directive, Given, LibraryCall, Purpose};
 pub(crate) use self::remarks::Topic;
 pub(crate) use self::state::{Fill, Life, State};

@@ -1,20 +1,29 @@
 //! Data that is presumed untrusted though its source is out of sight: what is decoded from raw bytes.
 
-use weakspot_ir::{Argument, Call, Kind, Name, Op, Operand, Origin, Type};
+use weakspot_ir::{Argument, Call, Kind, Name, Op, Operand, Origin, Pointee, Type};
 use weakspot_values::library::Returns;
 use weakspot_values::{Linear, Marks, Range};
 
 use super::state::MAIN_LANE;
 use super::value::patterns;
 use super::{
-    Access, Control, Fill, Life, Machine, Mark, Role, Site, State, Step, Storage, Target, Term, What,
+    Access, Control, Fill, Life, Machine, Mark, Role, Site, State, Step, Storage, Target, Term, Value, What,
 };
 use crate::conventions::Convention;
-use crate::program::Binding;
+use crate::program::{Binding, RoutineId};
 
 impl Machine<'_> {
     pub fn is_presumed(&self, origin: Mark) -> bool {
         matches!(self.event(origin).what, What::Presumed(_) | What::Parameter(_))
+    }
+
+    /// A callee that is given a buffer of known size has a real caller to be judged by.
+    pub(super) fn note_buffer(&mut self, state: &State, callee: RoutineId, argument: Value) {
+        let sized =
+            self.base_of(&self.sum(argument)).is_some_and(|object| self.size_of(state, object).is_some());
+        if sized && self.given_buffers.last() != Some(&callee) {
+            self.given_buffers.push(callee);
+        }
     }
 
     /// Whether other callers test the function's result for null, and the running one never does.
@@ -23,7 +32,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn presume(&mut self, state: &State, source: Name) -> Mark {
-        self.presumes = true;
+        (self.presumes, self.effort.input_seen) = (true, true);
         self.note(state, What::Presumed(source))
     }
 
@@ -34,10 +43,25 @@ impl Machine<'_> {
         ty == Type::unsigned(8) && !is_member && matches!(self.role(target.object), Role::Pointer)
     }
 
+    /// The name of the root's parameter, of type `char *`, that the target is in.
+    pub(super) fn text_parameter(&self, target: &Target) -> Option<Name> {
+        let function = self.program.routine(self.root).function;
+        // The parameters' symbols were the first to be made.
+        let parameter = function.parameters.get((target.object.0 as usize).checked_sub(1)?)?;
+        function.variables[parameter.var.0 as usize].name.filter(|_| parameter.pointee == Pointee::Text)
+    }
+
+    /// A string that the root is given may be of any length.
+    pub(super) fn presume_length(&mut self, state: &State, target: &Target) -> Option<Mark> {
+        let name = self.text_parameter(target)?;
+        self.presumes = true;
+        Some(self.note(state, What::Parameter(name)))
+    }
+
     /// Whether a parameter's text may lack a character: nothing here has searched it before.
     pub(super) fn may_lack(&mut self, text: &Term, sought: Option<&[u8]>) -> bool {
-        let parameters = self.program.routine(self.root).function.parameters.len() as u32;
-        let is_parameter = text.sum.as_symbol().is_some_and(|symbol| symbol.0 <= parameters);
+        let is_parameter =
+            self.target(&text.sum).is_some_and(|target| self.text_parameter(&target).is_some());
         let key = (
             Site {
                 routine: self.root,
@@ -47,7 +71,7 @@ impl Machine<'_> {
             None,
         );
         let is_first = is_parameter && *self.searches.entry(key).or_insert(self.site) == self.site;
-        let presumed = is_first && sought.is_some() && self.routine().unit.origin == Origin::Source;
+        let presumed = is_first && sought.is_some();
         self.presumes |= presumed;
         presumed
     }
@@ -65,6 +89,9 @@ impl Machine<'_> {
             return Ok(false);
         }
         match self.program.convention(name) {
+            // The program's own `cache_free` may only put the entry on a list.
+            Some(Convention::Wraps("free")) if matches!(binding, Binding::Routine(_)) => Ok(false),
+            Some(Convention::Receives) => self.call_reader(state, name, call),
             Some(Convention::Wraps(standard)) => self.call_wrapper(state, name, standard, call),
             Some(Convention::Allocates) => {
                 for argument in &call.arguments {
@@ -119,6 +146,38 @@ impl Machine<'_> {
             }
             let fill = &mut self.contents_mut(state, block).fill;
             *fill = if matches!(fill, Fill::Undefined(_)) { Fill::Unknown } else { *fill };
+        }
+        Ok(true)
+    }
+
+    fn call_reader(&mut self, state: &mut State, name: Name, call: &Call) -> Step<bool> {
+        let terms: Vec<_> =
+            call.arguments.iter().map(|argument| self.evaluate(state, argument.value)).collect();
+        let is_buffer = |pointer: &Term| {
+            self.locate(state, pointer).is_some_and(|it| self.buffers(state, pointer, &it).next().is_some())
+        };
+        let fits = |&at: &usize| {
+            is_buffer(&terms[at]) && !call.arguments[at].read_only && !self.has_address(&terms[at + 1].sum)
+        };
+        let Some(at) = (0..terms.len().saturating_sub(1)).find(fits) else { return Ok(false) };
+        // A small number there may as well be a flag or a count of items.
+        let size = self.range(state, &terms[at + 1].sum);
+        let Some(target) = self.locate(state, &terms[at]).filter(|_| size.high >= 2) else {
+            return Ok(false);
+        };
+        if size.low == size.high && size.high > target.extent.high - target.offset.constant {
+            return Ok(false);
+        }
+        self.call_unknown(state, call, None)?;
+        let origin = self.presume(state, name);
+        if size.single().is_none() && self.has_free(state, &terms[at + 1].sum) {
+            let size = self.read_size(state, terms[at + 1])?;
+            self.access(state, Access::write(terms[at], call.arguments[at].value, size).via(Some(name)))?;
+        }
+        self.overwrite(state, &target, &terms[at + 1].sum, Fill::Input(origin));
+        if call.returns.kind != Kind::Pointer && !self.has_address(&terms[at + 1].sum) {
+            let count = self.count_up_to(state, -1, &terms[at + 1].sum, Some(origin))?;
+            self.assign(state, call.to, count.into());
         }
         Ok(true)
     }

@@ -75,12 +75,12 @@ impl<'p> Machine<'p> {
         target: &Target,
     ) -> Step<Option<Linear>> {
         let known = self.known_length(state, target);
-        if known.is_some() || !self.has_counter(&target.offset) {
+        if known.is_some() || !self.has_counter(&target.offset) && self.text_parameter(target).is_none() {
             return Ok(known);
         }
         let start =
             Target { offset: self.range(state, &target.offset).meet(target.extent).low.into(), ..*target };
-        if self.terminator(state, &start).is_some() {
+        if self.terminator(state, &start).is_some() || self.text_parameter(&start).is_some() {
             self.text_length(state, &start)?;
         }
         Ok(self.known_length(state, target))
@@ -143,7 +143,7 @@ impl<'p> Machine<'p> {
         let terminator = self.terminator(state, target);
         let last = terminator.unwrap_or((target.extent.high - 1).into());
         let room = self.subtract(&last, &target.offset);
-        let origin = self.input_in(state, target, &room);
+        let origin = self.input_in(state, target, &room).or_else(|| self.presume_length(state, target));
         let length = Linear::from(self.number(Range::new(0, LONGEST), origin));
         let cut = state.contents(target.object).and_then(|contents| contents.cut);
         let uncut = cut.filter(|cut| self.sum(cut.0) == target.offset).map(|cut| self.sum(cut.1));

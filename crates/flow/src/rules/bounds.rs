@@ -1,6 +1,6 @@
 //! What the rules for reads and for writes out of bounds share.
 
-use weakspot_ir::{Confidence, Rule};
+use weakspot_ir::{Confidence, Origin, Rule};
 use weakspot_values::{Linear, Marks, Range};
 
 use super::confidence_in;
@@ -37,8 +37,18 @@ pub(super) fn report(
         return;
     }
     let is_heap = matches!(buffer.storage, Some(Storage::Resource(_)));
+    // In machine code sizes and signs are inferred, so a guessed path needs untrusted data to count.
+    let inferred = machine.routine().unit.origin == Origin::Binary;
+    if origin.is_none()
+        && state.guesses > 0
+        && (inferred || is_heap && (machine.depth() > 0 || state.speculative))
+    {
+        return;
+    }
     let confidence = match overrun.basis {
-        _ if spills || machine.presumes && machine.has_counter(&overrun.excess) => Confidence::Medium,
+        _ if spills || (machine.presumes || state.speculative) && machine.has_counter(&overrun.excess) => {
+            Confidence::Medium
+        }
         _ if origin.is_none() && state.guesses > 0 && (machine.depth() > 0 || is_heap) => Confidence::Medium,
         _ if state.guesses > MOST_GUESSES && origin.is_some() && machine.has_counter(&overrun.excess) => {
             Confidence::Medium

@@ -1,9 +1,9 @@
-use weakspot_ir::{Rule, Severity};
+use weakspot_ir::{Kind, Origin, Rule, Severity};
 use weakspot_values::Sym;
 use weakspot_values::library::Family;
 
 use super::{Event, confidence_after};
-use crate::machine::{Machine, State, Storage, What};
+use crate::machine::{COMMAND_LINE, Machine, State, Storage, What};
 use crate::report::{Claim, Proviso, Report};
 
 pub static RULE: Rule = Rule {
@@ -50,7 +50,16 @@ fn is_repeated(machine: &Machine, state: &State, resource: Sym) -> bool {
 fn report(machine: &mut Machine, state: &State, resource: Sym, at_exit: bool) {
     let made = machine.meaning(resource).origin;
     let Some(confidence) = confidence_after(machine.guesses_since(state, made), 2) else { return };
+    // Whoever repeats an option on the command line only wastes their own memory.
+    let from_command_line = |origin| matches!(machine.event(origin).what, What::Input(source) if source == COMMAND_LINE);
+    if state.contents(resource).and_then(|contents| contents.input()).is_some_and(from_command_line) {
+        return;
+    }
     let (site, maker) = machine.handed_over_at(state, made);
+    // A stripped program's entry points have no names to know them by, and its wrappers none to report.
+    if machine.routine().unit.origin == Origin::Binary && at_exit && (state.guesses > 0 || site != machine.event(made).site) {
+        return;
+    }
     // Once opaque values have a say, it counts only if some other path shows that releasing it was meant.
     let meant = if at_exit && state.guesses > 0 { Proviso::Corroborated } else { Proviso::None };
     let claim = Claim::new(&RULE, confidence).provided(meant);
@@ -79,7 +88,7 @@ impl Machine<'_> {
                 What::Enter(callee) => {
                     let function = self.program.routine(callee).function;
                     let finished = self.calls().all(|open| open.1 != callee) && state.trail > made;
-                    if !finished || function.returns.kind != weakspot_ir::Kind::Pointer {
+                    if !finished || !matches!(function.returns.kind, Kind::Pointer | Kind::Unknown) {
                         break;
                     }
                     call = (earlier.site, function.name);

@@ -210,6 +210,11 @@ impl Machine<'_> {
         let given = if ty.bits < self.size_type().bits { self.read_as(state, given, ty)? } else { given };
         let size = self.read_size(state, given)?;
         self.observe(state, &Event::Size { given: &given, size: &size, purpose, call });
+        // Past a signed overflow, anything else on this path only follows from it.
+        if self.wrapped_at(state, &size).is_some_and(|it| matches!(self.event(it).what, super::What::Wrap { ty, .. } if ty.kind == weakspot_ir::Kind::Signed)) {
+            self.guard(state, &size.sum);
+            state.speculative = true;
+        }
         Ok(size)
     }
 

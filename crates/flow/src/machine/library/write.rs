@@ -182,7 +182,7 @@ impl Machine<'_> {
     }
 
     /// A number from `least` to `most`.
-    pub(super) fn count_up_to(
+    pub(in crate::machine) fn count_up_to(
         &mut self,
         state: &mut State,
         least: i128,
