@@ -25,7 +25,7 @@ pub fn explain_rule(rule: &Rule, palette: Palette, out: &mut dyn Write) -> io::R
         format!("Write this on the line, or the one above:\n// weakspot: ignore[{}] the reason", rule.name);
     let sections = [
         ("What it reports", rule.description),
-        ("How to mend it", rule.advice),
+        ("How to mend it", &sentence(rule.advice)),
         ("What it can't see", rule.limits),
         ("If a finding is wrong", &silence),
     ];
@@ -33,4 +33,10 @@ pub fn explain_rule(rule: &Rule, palette: Palette, out: &mut dyn Write) -> io::R
         let indented = textwrap::Options::new(WIDTH).initial_indent("  ").subsequent_indent("  ");
         writeln!(out, "\n{}\n{}", palette.paint(BOLD, heading), textwrap::fill(text, indented))
     })
+}
+
+/// Advice is written to follow `help:`.
+fn sentence(clause: &str) -> String {
+    let (first, rest) = clause.split_at(clause.ceil_char_boundary(1));
+    format!("{}{}.", first.to_uppercase(), rest.trim_end_matches('.'))
 }

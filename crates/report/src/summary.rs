@@ -63,7 +63,9 @@ impl Summary {
             let errors = count(self.failures, "error");
             lines.push(palette.paint(BAD, format_args!("The scan is incomplete: {errors}.")));
         }
-        lines.push(self.verdict(palette));
+        if self.source_files + self.binaries > 0 {
+            lines.push(self.verdict(palette));
+        }
         lines
     }
 

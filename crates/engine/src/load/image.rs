@@ -142,7 +142,7 @@ impl<T: Send> Loader<'_, T> {
                 Binary::Raw { bytes: bytes.to_vec(), cpu, base: raw.base }
             }
             (None, _) => {
-                let why = "its format is unknown; if it is raw machine code, name it with --target CPU and --base ADDRESS";
+                let why = "its format is unknown; if it is raw machine code, name it with a supported --target CPU and --base ADDRESS";
                 return self.omissions.skip(&file, SkipReason::Unsupported, why);
             }
         };

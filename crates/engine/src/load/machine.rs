@@ -39,12 +39,17 @@ impl Binary {
         self.runs().iter().map(|(base, bytes)| xxh3_128_with_seed(bytes, *base)).collect()
     }
 
-    fn lift(self, file: Arc<FileName>) -> Result<Code, weakspot_binary::Error> {
+    fn lift(self, file: Arc<FileName>) -> Result<Code, String> {
+        let is_raw = !matches!(self, Binary::Elf(_));
         let program = match self {
             Binary::Elf(bytes) => Program::from_elf(&bytes),
             Binary::Raw { bytes, cpu, base } => Program::from_raw(&bytes, cpu, base),
             Binary::Memory { runs, cpu } => Program::from_memory(runs, cpu, None),
-        }?;
+        };
+        let program = program.map_err(|error| error.to_string())?;
+        if is_raw && program.functions().is_empty() {
+            return Err(format!("no {} code was found in it; check --target and --base", program.cpu().name));
+        }
         let units = vec![program.lift(spell(&file.in_project))];
         Ok(Code { files: vec![CodeFile { file, body: Body::Machine(Box::new(program)) }], units })
     }
@@ -84,8 +89,7 @@ impl<T: Send> Loader<'_, T> {
             .map(|(file, binary)| {
                 progress.describe(&file.shown);
                 let size = binary.size() as u64;
-                let outcome =
-                    guarded(|| binary.lift(file.clone()).map(consume).map_err(|error| error.to_string()));
+                let outcome = guarded(|| binary.lift(file.clone()).map(consume));
                 progress.advance(size);
                 (file, outcome.flatten())
             })

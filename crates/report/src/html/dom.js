@@ -5,7 +5,8 @@ const LEVELS = ["high", "medium", "low"];
 const byId = (id) => document.getElementById(id);
 const hex = (address) => "0x" + address.toString(16);
 const grouped = (number) => number.toLocaleString("en");
-const count = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+const plural = (number, noun) => noun + (number === 1 ? "" : "s");
+const count = (number, noun) => `${grouped(number)} ${plural(number, noun)}`;
 
 // `selector` is a tag, then any classes: "span.badge.high".
 function element(selector, ...children) {

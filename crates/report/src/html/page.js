@@ -17,11 +17,13 @@ function drawSummary() {
     const number = findings.filter((finding) => finding.severity === level && !finding.suppressed).length;
     return figure(number, level + " severity", number > 0 && level);
   });
+  const counted = (number, noun, level) => figure(number, plural(number, noun), level);
+  const isClean = summary.findings + failures.length === 0;
   const figures = [
-    figure(summary.findings, summary.unchanged ? "new findings" : "findings", summary.findings + failures.length === 0 && "good"),
+    counted(summary.findings, summary.unchanged ? "new finding" : "finding", isClean && "good"),
     severities,
-    figure(summary.source_files + summary.binaries, "files scanned"),
-    figure(summary.functions, "functions"),
+    counted(summary.source_files + summary.binaries, "scanned file"),
+    counted(summary.functions, "function"),
   ];
   const alert = `The scan is incomplete: ${count(failures.length, "error")}, listed under “Not scanned”.`;
   if (failures.length) byId("summary").append(element("p.alert", alert));
