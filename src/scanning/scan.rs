@@ -60,7 +60,9 @@ fn report_file(typed: &str) -> Result<(Format, PathBuf)> {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let ranked = args.reports.iter().map(|(format, _)| format.ranked).fold(args.format.ranked, usize::max);
+    // The ranking is of the whole tree, which is beside the point when a change is reviewed in a terminal.
+    let printed = if args.since.is_some() && is_text(args.format) { 0 } else { args.format.ranked };
+    let ranked = args.reports.iter().map(|(format, _)| format.ranked).fold(printed, usize::max);
     let mut setup = args.inputs.set_up()?;
     args.checks.apply(&mut setup, Order::Risk, ranked)?;
     let Setup { paths, settings, config } = setup;
@@ -107,6 +109,10 @@ pub fn run(args: Args) -> Result<Status> {
     Ok(if fails { Status::Findings } else { Status::Clean })
 }
 
+fn is_text(format: Format) -> bool {
+    format.name == SCAN_FORMATS[0].name
+}
+
 fn check_targets(targets: &[&Path], scanned: &[PathBuf]) -> Result<()> {
     for (index, target) in targets.iter().enumerate() {
         let name = target.display();
@@ -133,7 +139,7 @@ fn publish(report: &Report, format: Format, files: &[(Format, PathBuf)]) -> Vec<
     let mut outcomes: Vec<_> = files.iter().map(to_file).collect();
     announce_omissions(&report.skipped, &report.failures);
     outcomes.push(output::print(|out| (format.write)(report, output::palette(), out)));
-    if format.name != SCAN_FORMATS[0].name {
+    if !is_text(format) {
         Summary::of(report).lines(Palette::Coloured).iter().for_each(output::note);
     }
     outcomes

@@ -1,7 +1,8 @@
 //! Runs the rules and the models over loaded code, and joins the parts into one report.
 
 use rayon::prelude::*;
-use weakspot_ir::{Finding, Name, Unit};
+use weakspot_flow::Analysis;
+use weakspot_ir::{Finding, Name, Rule, Unit};
 use weakspot_known::Database;
 use weakspot_report::{Failure, Report, ScannedFile};
 use weakspot_values::Library;
@@ -9,47 +10,40 @@ use weakspot_values::Library;
 use crate::review::{self, Files};
 use crate::{Body, Code, CodeFile, Loaded, Ranking, Settings, guarded, rank};
 
-pub fn analyse(code: Code, settings: &Settings, ranking: Option<&Ranking>) -> Report {
+/// `rules` are those of the settings, or the few of them whose findings are wanted.
+pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option<&Ranking>) -> Report {
     let Code { files, units } = code;
-    let mut report =
-        Report { files: files.par_iter().zip(&units).map(describe).collect(), ..Report::default() };
     let paths: Vec<Name> = units.iter().map(|unit| unit.path).collect();
     let by_path = Files::new(&files, &paths);
+    let pairs = || files.par_iter().zip(&units);
+    let mut report = Report { files: pairs().map(describe).collect(), ..Report::default() };
+    let mut model_inputs: Vec<_> =
+        pairs().filter_map(|(file, unit)| Some(rank::inputs(file, unit, ranking?))).collect();
 
-    let mut model_inputs = ranking.map(|ranking| -> (Vec<_>, _) {
-        (
-            files.par_iter().zip(&units).map(|(file, unit)| rank::inputs(file, unit, ranking)).collect(),
-            ranking,
-        )
-    });
-
-    let mut findings = Vec::new();
-    if settings.rules.iter().any(|rule| rule.name != weakspot_known::RULE.name) {
-        let analysis =
-            weakspot_flow::analyse(units, settings.library.as_ref().unwrap_or_else(|| Library::builtin()));
-        findings = analysis.findings;
-        if let Some((inputs, _)) = &mut model_inputs {
-            rank::add_verdicts(&files, inputs, &analysis.tallies);
-        }
-        report.failures.extend(analysis.failures.into_iter().map(|failure| Failure {
-            file: by_path.at(failure.location.path).file.clone(),
-            message: format!("`{}` was not analysed: {}", failure.location.function, failure.message),
-        }));
-    }
-    if settings.rules.iter().any(|rule| rule.name == weakspot_known::RULE.name) {
-        let check = |(file, &path)| guarded(|| known_flaws(file, path, &settings.databases));
-        for (outcome, file) in
-            files.par_iter().zip(&paths).map(check).collect::<Vec<_>>().into_iter().zip(&files)
-        {
-            match outcome {
-                Ok(found) => findings.extend(found),
-                Err(message) => report.failures.push(Failure { file: file.file.clone(), message }),
-            }
+    let is_known_cve = |rule: &&Rule| rule.name == weakspot_known::RULE.name;
+    // Models read flow's verdicts, so a ranking needs it whichever rules are on.
+    let needs_flow = ranking.is_some() || !rules.iter().all(is_known_cve);
+    let library = || settings.library.as_ref().unwrap_or_else(|| Library::builtin());
+    // Side by side, so that matching fills the time that flow spends waiting for callees.
+    let (flow, known) = rayon::join(
+        || if needs_flow { weakspot_flow::analyse(units, library()) } else { Analysis::default() },
+        || rules.iter().any(is_known_cve).then(|| known_flaws(&files, &paths, &settings.databases)),
+    );
+    report.failures.extend(flow.failures.into_iter().map(|failure| Failure {
+        file: by_path.at(failure.location.path).file.clone(),
+        message: format!("`{}` was not analysed: {}", failure.location.function, failure.message),
+    }));
+    let mut findings = flow.findings;
+    for outcome in known.into_iter().flatten() {
+        match outcome {
+            Ok(found) => findings.extend(found),
+            Err(failure) => report.failures.push(failure),
         }
     }
     review::present(findings, &by_path, settings, &mut report);
-    if let Some((inputs, ranking)) = model_inputs {
-        rank::rank(&files, &inputs, ranking, &mut report);
+    if let Some(ranking) = ranking {
+        rank::add_verdicts(&files, &mut model_inputs, &flow.tallies);
+        rank::rank(&files, &model_inputs, ranking, &mut report);
     }
     report
 }
@@ -74,9 +68,17 @@ fn describe((file, unit): (&CodeFile, &Unit)) -> ScannedFile {
     }
 }
 
-fn known_flaws(file: &CodeFile, path: Name, databases: &[Database]) -> Vec<Finding> {
-    let Body::Source { text, functions, .. } = &file.body else { return Vec::new() };
-    weakspot_known::check(databases, path, text, functions)
+fn known_flaws(
+    files: &[CodeFile],
+    paths: &[Name],
+    databases: &[Database],
+) -> Vec<Result<Vec<Finding>, Failure>> {
+    let check = |(file, &path): (&CodeFile, &Name)| {
+        let Body::Source { text, functions, .. } = &file.body else { return Ok(Vec::new()) };
+        guarded(|| weakspot_known::check(databases, path, text, functions))
+            .map_err(|message| Failure { file: file.file.clone(), message })
+    };
+    files.par_iter().zip(paths).map(check).collect()
 }
 
 pub fn merge(loaded: Loaded<Report>, settings: &Settings) -> Report {

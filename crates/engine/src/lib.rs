@@ -33,7 +33,7 @@ pub fn rules() -> Vec<&'static Rule> {
 /// Whatever goes wrong with one file costs that file, and is among the report's failures.
 pub fn scan(paths: &[PathBuf], settings: &Settings) -> Report {
     let ranking = settings.ranking.as_ref();
-    let parts = load(paths, settings, |code| analysis::analyse(code, settings, ranking));
+    let parts = load(paths, settings, |code| analysis::analyse(code, settings, &settings.rules, ranking));
     Report { subject: subject(paths), ..analysis::merge(parts, settings) }
 }
 

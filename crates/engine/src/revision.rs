@@ -63,8 +63,9 @@ impl Revision {
         }
         inputs.sort_by(|a, b| a.file.in_project.cmp(&b.file.in_project));
         inputs.dedup_by(|a, b| a.file.in_project == b.file.in_project);
+        let rules: Vec<_> = now.findings.iter().map(|finding| finding.rule).collect();
         // What can't be read there has no findings, so all of its findings here are new.
-        let earlier = load_inputs(inputs, settings, &|code| analysis::analyse(code, settings, None));
+        let earlier = load_inputs(inputs, settings, &|code| analysis::analyse(code, settings, &rules, None));
         Ok(Baseline::of(&analysis::merge(earlier, settings)))
     }
 }
