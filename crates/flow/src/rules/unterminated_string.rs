@@ -1,4 +1,4 @@
-use weakspot_ir::{Confidence, Rule, Severity};
+use weakspot_ir::{Confidence, Origin, Rule, Severity};
 use weakspot_values::library::{Arg, Returns, Sender};
 use weakspot_values::{Linear, Range, Sym};
 
@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
     summary: "Bytes with no terminator are used as a string",
     description: "A buffer that `recv`, `read`, `memcpy` or `strncpy` has filled goes to a function that reads up to \
         a zero, and the data needn't hold one. The read then runs on into unset memory, or past the buffer's end.",
-    limits: "Any byte that the program stores in the buffer, or finds to be zero, counts as the terminator. A \
+    limits: "Only in source. Any byte that the program stores in the buffer, or finds to be zero, counts as the terminator. A \
         buffer that code out of sight has had is left alone, as is a loop that looks for the zero itself.",
     advice: "fill one byte less than the buffer holds, and store a zero after the last byte",
     cwes: &[170],
@@ -21,6 +21,10 @@ pub static RULE: Rule = Rule {
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let &Event::Library { call } = event else { return };
+    // In machine code the terminator can be stored as if it were a variable of its own.
+    if machine.routine().unit.origin != Origin::Source {
+        return;
+    }
     if let (Returns::Position, [_], [bytes, sought, ..]) =
         (call.behaviour.returns, &call.behaviour.reads[..], &call.arguments[..])
         && sought.sum.as_constant() == Some(0)
