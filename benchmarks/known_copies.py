@@ -19,6 +19,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 SETS = ["primevul-train", "primevul-valid", "primevul-test", "linuxvul", "sysevr-nvd", "bigvul-part"]
 TOKEN = re.compile(
@@ -35,6 +36,7 @@ KEYWORD = re.compile(
 MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 EDITED_SHARE = 0.1
 
+Row = dict[str, Any]
 Statement = tuple[str, ...]
 
 
@@ -47,14 +49,14 @@ class Pair:
     fixed: str
 
 
-def rows(path: Path) -> Iterator[dict]:
+def rows(path: Path) -> Iterator[Row]:
     with lzma.open(path, "rt") as lines:
         yield from map(json.loads, lines)
 
 
 def read_pairs(folder: Path) -> Iterator[Pair]:
     for name in SETS:
-        versions: dict[str, dict[int, dict]] = defaultdict(dict)
+        versions: dict[str, dict[int, Row]] = defaultdict(dict)
         for row in rows(folder / f"{name}.jsonl.xz"):
             if row["pair"] and row["cve"]:
                 versions[row["pair"]][row["label"]] = row

@@ -1,6 +1,6 @@
 //! Fixes from patch files, applied in memory to a source tree that may or may not have them already.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -31,7 +31,8 @@ struct Change<'a> {
 }
 
 pub fn is_patch(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "patch" || extension == "diff")
+    path.extension()
+        .is_some_and(|extension| ["patch", "diff"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 /// Applies the patches under `folders`, and the `named` ones, to the files that they name in any of `folders`.
@@ -99,9 +100,15 @@ impl PatchFile {
     }
 }
 
+/// Without the line endings and trailing spaces that mailers and editors change.
 fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(decode(&bytes).replace("\r\n", "\n"))
+    let text = decode(&bytes);
+    Ok(text
+        .lines()
+        .filter(|line| !line.starts_with("\\ No newline"))
+        .flat_map(|line| [line.trim_end(), "\n"])
+        .collect())
 }
 
 /// In the order in which they are applied: that of a `series` file, or else by name.
@@ -132,7 +139,7 @@ fn read_patches(folders: &[&Path], named: &[&Path]) -> Result<Vec<PatchFile>> {
     }
     paths.extend(named.iter().map(|path| path.to_path_buf()));
     let named: Vec<PathBuf> = named.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let (mut seen, mut patches) = (std::collections::HashSet::new(), Vec::new());
+    let (mut seen, mut patches) = (HashSet::new(), Vec::new());
     for path in paths {
         let real = path.canonicalize()?;
         let is_named = named.contains(&real);

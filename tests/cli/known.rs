@@ -107,7 +107,7 @@ fn a_database_comes_from_patches_whether_or_not_they_are_applied() {
             ("leased/debian/patches/series", "# Security\nlength -p1\n"),
             ("leased/debian/patches/length", PATCH),
         ];
-        let yocto = [("layer/files/0001-length.patch", &*PATCH.replace('\n', "\r\n"))];
+        let yocto = [("layer/files/0001-length.patch", &*PATCH.trim_end().replace('\n', " \r\n"))];
         for (patches, sources) in [
             (&debian[..], "leased"),
             (&yocto[..], "leased layer"),
