@@ -139,6 +139,13 @@ fn symbol(image: &Image, start: u64) -> Option<Symbol> {
     Some(Symbol { exported: named.into_iter().any(|it| it.exported), ..*best })
 }
 
+/// A C++ function's name as its source has it, without the parameters.
+fn demangled(name: Name) -> Name {
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name.as_bytes()).ok());
+    symbol.flatten().and_then(|it| it.demangle_with_options(&options).ok()).map_or(name, Name::from)
+}
+
 fn entry(decoder: &Decoder, Recovered { explored, manner, fragment }: Recovered) -> Entry {
     let (image, start) = (decoder.image, explored.body.start);
     let symbol = symbol(image, start);
@@ -152,7 +159,7 @@ fn entry(decoder: &Decoder, Recovered { explored, manner, fragment }: Recovered)
     Entry {
         explored,
         pops: manner.pops,
-        name: symbol.map(|it| it.name).or(recognised).unwrap_or_else(unnamed),
+        name: symbol.map(|it| demangled(it.name)).or(recognised).unwrap_or_else(unnamed),
         exported: symbol.is_some_and(|it| it.exported),
         shared: false,
         opaque: fragment || recognised.is_some() || named.is_some() && image.imports.is_empty(),

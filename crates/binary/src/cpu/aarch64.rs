@@ -23,6 +23,7 @@ pub(super) const AARCH64: Cpu = Cpu {
         arguments: &["x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7"],
         private_arguments: &[],
         reserved_stack: 0,
+        array_alignment: 8,
         results: &["x0", "x1", "d0"],
         floats_apart: true,
         aligned_pairs: false,

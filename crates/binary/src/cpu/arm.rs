@@ -24,6 +24,7 @@ pub(super) const ARM: Cpu = Cpu {
         arguments: &["r0", "r1", "r2", "r3"],
         private_arguments: &[],
         reserved_stack: 0,
+        array_alignment: 4,
         results: &["r0", "r1", "d0"],
         floats_apart: false,
         aligned_pairs: true,

@@ -25,6 +25,7 @@ pub(super) const MIPS: Cpu = Cpu {
         arguments: &["a0", "a1", "a2", "a3"],
         private_arguments: &[],
         reserved_stack: 16,
+        array_alignment: 4,
         results: &["v0", "v1", "f0"],
         floats_apart: false,
         aligned_pairs: true,

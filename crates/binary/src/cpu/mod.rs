@@ -62,6 +62,8 @@ pub(crate) struct Convention {
     pub private_arguments: Names,
     /// The stack space that a caller leaves below the arguments that don't fit in registers.
     pub reserved_stack: i64,
+    /// What the compiler aligns a buffer on the stack to.
+    pub array_alignment: i64,
     /// The register for an integer result, then the others that a call may set.
     pub results: Names,
     /// A variadic function takes floating-point arguments in registers of their own.

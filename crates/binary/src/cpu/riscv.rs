@@ -23,6 +23,7 @@ pub(super) const RISCV64: Cpu = Cpu {
         arguments: &["a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7"],
         private_arguments: &[],
         reserved_stack: 0,
+        array_alignment: 4,
         results: &["a0", "a1", "fa0"],
         floats_apart: false,
         aligned_pairs: true,

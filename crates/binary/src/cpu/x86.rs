@@ -25,6 +25,7 @@ pub(super) const X86: Cpu = Cpu {
         arguments: &[],
         private_arguments: &["EAX", "EDX", "ECX"],
         reserved_stack: 0,
+        array_alignment: 4,
         results: &["EAX", "EDX"],
         floats_apart: false,
         aligned_pairs: false,
@@ -44,6 +45,7 @@ pub(super) const X86_64: Cpu = Cpu {
         stack_pointer: "RSP",
         arguments: &["RDI", "RSI", "RDX", "RCX", "R8", "R9"],
         private_arguments: &[],
+array_alignment: 16,
         results: &["RAX", "RDX", "XMM0_Qa"],
         floats_apart: true,
         ..X86.convention

@@ -26,6 +26,7 @@ pub(super) const XTENSA: Cpu = Cpu {
         arguments: &["a2", "a3", "a4", "a5", "a6", "a7"],
         private_arguments: &[],
         reserved_stack: 0,
+        array_alignment: 4,
         results: &["a2", "a3"],
         floats_apart: false,
         aligned_pairs: true,

@@ -66,6 +66,7 @@ pub(crate) fn build(image: &Image, body: &Body, surroundings: &dyn Surroundings)
         .iter()
         .filter(|it| it.stored.is_some_and(|id| matches!(graph.node(id), Node::Entry(_))));
     graph.saved = saves.map(|it| it.offset).chain([-image.cpu.pushed()]).collect();
+    graph.find_counters();
     table::resolve_all(&mut graph, image, body);
     graph
 }

@@ -4,6 +4,7 @@ mod arithmetic;
 mod bits;
 mod build;
 mod compare;
+mod counters;
 mod division;
 mod moves;
 mod state;
@@ -174,6 +175,8 @@ pub(crate) struct Graph {
     pub folded: Vec<std::ops::Range<u64>>,
     /// A bit for each result register that the function's own instructions write.
     pub results_written: u8,
+    /// The phis that count up to a constant, each with how far it is sure to go.
+    pub counters: Vec<(Id, u64)>,
     /// Where the caller's registers are saved in the frame.
     pub saved: Vec<i64>,
     /// The lowest that the stack pointer goes.

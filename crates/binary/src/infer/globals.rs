@@ -32,8 +32,7 @@ impl Globals {
             footprint: Footprint::STORED,
             stride: 0,
             plain: true,
-            downward: false,
-            direct: false,
+            downward: false, direct: false, walked: false,
         };
         // The loader's tables point into objects too, and to what only the loader needs.
         uses.extend(
@@ -74,16 +73,18 @@ fn extents(image: &Image, uses: impl Iterator<Item = Use>, walls: &[i64]) -> Vec
         let text = literal(image, used.at as u64).filter(|_| constant);
         used.footprint.reach = used.footprint.reach.max(text.unwrap_or(0));
         let holds = |object: &Use| match (constant, used.direct) {
+            (true, _) if used.footprint.text && image.read(used.at as u64 - 1, 1) == Some(0) => false,
             _ if used.at < object.covered() || used.downward => true,
-            // The address of one element of a table.
+            // One element of a table, or one member of its elements.
             (true, _) => {
-                object.stride > 1 && used.stride == 0 && text.is_none_or(|it| it < 3) && !used.footprint.text
+                let is_near = used.stride == 0 || used.at - object.at < 32;
+                object.stride > 0 && is_near && text.is_none_or(|it| it < 3) && !used.footprint.text
             }
             (false, true) => (object.footprint.open || object.footprint.vague) && !object.footprint.sized,
             (false, false) if object.direct => false,
             (false, false) => {
                 let set = image.bytes(used.at as u64).iter().take(64).any(|&it| it != 0);
-                object.holds(&used, set) || object.stride > 1 && used.stride == 0 && !used.footprint.open
+                object.holds(&used, set, image.cpu.word() as i64) || object.stride > 1 && used.stride == 0 && !used.footprint.open
             }
         };
         match objects.last_mut().filter(|it| used.at < wall_after(it.at) && holds(it)) {
@@ -92,12 +93,5 @@ fn extents(image: &Image, uses: impl Iterator<Item = Use>, walls: &[i64]) -> Vec
         }
     }
     let ends = objects.iter().skip(1).map(|it| it.at).chain([i64::MAX]);
-    let extent = |(object, next): (&Use, i64)| {
-        let is_literal = object.footprint.text && object.stride == 0;
-        let text_end =
-            image.text(object.at as u64).filter(|_| is_literal).map(|it| object.at + it.len() as i64 + 1);
-        object.at
-            ..next.min(wall_after(object.at)).min(text_end.map_or(i64::MAX, |it| it.max(object.covered())))
-    };
-    objects.iter().zip(ends).map(extent).collect()
+    objects.iter().zip(ends).map(|(object, next)| object.at..next.min(wall_after(object.at))).collect()
 }

@@ -6,7 +6,7 @@
 use super::uses::Footprint;
 
 /// An array is taken to have room for this many bytes at least.
-const SMALLEST_ARRAY: i64 = 16;
+const SMALLEST_ARRAY: i64 = 32;
 
 #[derive(Clone, Copy)]
 pub(super) struct Use {
@@ -16,6 +16,8 @@ pub(super) struct Use {
     pub stride: u64,
     /// The address is used with no variable part.
     pub plain: bool,
+    /// A loop's pointer starts from it.
+    pub walked: bool,
     /// It is only stepped down from.
     pub downward: bool,
     /// It is only loaded from or stored to, by its constant address.
@@ -36,13 +38,15 @@ impl Use {
     }
 
     /// Whether `next` lies inside the writable object that starts here. `set` says if it has a value already.
-    pub fn holds(&self, next: &Use, set: bool) -> bool {
+    pub fn holds(&self, next: &Use, set: bool, alignment: i64) -> bool {
         let (this, that) = (self.footprint, next.footprint);
+        let ends_here = this.sized && (0..alignment.max(8)).contains(&(next.at - self.covered())) && this.reach >= 16;
+        let is_buffer = next.at % alignment == 0 && (that.sized || that.text || that.fills && that.used);
         next.at < self.covered()
             || next.downward
             // What is never written as an object of its own is filled through a lower address.
             || !that.writes && !set
-            || this.open && (next.at % 4 != 0 || next.at - self.at < SMALLEST_ARRAY)
+            || (this.open || this.vague) && !ends_here && (!is_buffer || next.at - self.at < SMALLEST_ARRAY)
             // A string that starts with a constant, and that the next part completes.
             || this.text && !this.fills && that.writes
             // The rest of an initialiser.
@@ -83,7 +87,7 @@ pub(super) fn gather(mut uses: Vec<Use>) -> (Vec<Use>, Vec<(i64, i64)>) {
     let mut starts: Vec<_> = uses.iter().filter(|it| it.plain && !it.direct).map(|it| it.at).collect();
     starts.dedup();
     let mut below = Vec::new();
-    for used in uses.iter_mut().filter(|it| !it.plain && !it.downward) {
+    for used in uses.iter_mut().filter(|it| !it.plain && !it.downward && !it.walked) {
         let next = starts.get(starts.partition_point(|&it| it < used.at));
         if let Some(&start) = next.filter(|&&it| {
             it > used.at && it.abs_diff(used.at) <= used.stride.max(3).max(used.footprint.reach.min(8))

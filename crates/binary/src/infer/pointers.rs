@@ -23,6 +23,9 @@ pub(crate) struct Source {
     pub at: i64,
     /// What a variable part of the pointer steps by, or 0.
     pub stride: u64,
+    /// How far past `at` the pointer is known to go.
+    pub beyond: u64,
+    pub walked: bool,
     pub downward: bool,
 }
 
@@ -35,6 +38,10 @@ struct Trail {
     downward: bool,
     /// It went through a loop's phi.
     walked: bool,
+    /// The part of `offset` that is added after the last phi.
+    member: i64,
+    /// What a counted loop adds to it.
+    span: u64,
 }
 
 impl Root {
@@ -59,10 +66,23 @@ fn stride(graph: &Graph, index: Id) -> u64 {
     }
 }
 
+/// How much a value grows by in a loop that counts to a constant.
+fn span(graph: &Graph, mut id: Id) -> u64 {
+    let mut scale = 1u64;
+    for _ in 0..4 {
+        (id, scale) = match (graph.node(id), graph.constant_operand(id, Add)) {
+            (Node::Binary(Shl | Mul, index, _), _) => (index, scale.saturating_mul(stride(graph, id))),
+            (Node::Convert(_, from), _) | (_, Some((from, _))) => (from, scale),
+            _ => break,
+        };
+    }
+    graph.counters.iter().find(|it| it.0 == id).map_or(0, |it| it.1.saturating_mul(scale))
+}
+
 pub(crate) fn sources(graph: &Graph, image: &Image, pointer: Id) -> Vec<Source> {
     let (mut found, mut visited) = (Vec::new(), Vec::new());
     let mut work =
-        vec![Trail { id: pointer, user: None, offset: 0, stride: 0, downward: false, walked: false }];
+        vec![Trail { id: pointer, user: None, offset: 0, stride: 0, downward: false, walked: false, member: 0, span: 0 }];
     while let Some(trail) = work.pop().filter(|_| visited.len() < MOST_VISITED) {
         let Trail { id, user, offset, downward, .. } = trail;
         let parameter = if let Node::Parameter(position) = graph.node(id) {
@@ -76,21 +96,18 @@ pub(crate) fn sources(graph: &Graph, image: &Image, pointer: Id) -> Vec<Source> 
             let names_object =
                 root == Root::Global || root == Root::Frame && offset >= -16 && !is_frame_pointer();
             let offset = if names_object && !trail.walked { offset.max(0) } else { offset };
-            found.push(Source {
-                root,
-                id,
-                user,
-                at: base.wrapping_add(offset),
-                stride: trail.stride,
-                downward,
-            });
+            // `p->member` is no object of its own, but `*++p` starts a step on.
+            let step = if trail.walked && trail.member >= trail.stride as i64 { trail.stride as i64 } else { 0 };
+            let member = (trail.member - step).clamp(0, offset.max(0));
+            let (at, beyond) = (base.wrapping_add(offset - member), trail.span.saturating_add(member as u64));
+            found.push(Source { root, id, user, at, stride: trail.stride, beyond, walked: trail.walked, downward });
             continue;
         } else if visited.contains(&id) {
             continue;
         }
         visited.push(id);
         let next = |to| Trail { id: to, user: Some(id), ..trail };
-        let indexed = |to, index| Trail { stride: trail.stride.max(stride(graph, index)), ..next(to) };
+        let indexed = |to, index| Trail { stride: trail.stride.max(stride(graph, index)), span: trail.span.max(span(graph, index)), ..next(to) };
         match graph.node(id) {
             Node::Binary(Add, index, base) if Root::of(graph, image, base).is_some() => {
                 work.push(indexed(base, index))
@@ -121,5 +138,6 @@ fn inputs(graph: &Graph, phi: u32, trail: Trail) -> impl Iterator<Item = Trail> 
     let walked = inputs.iter().any(|&it| it > trail.id);
     let stride = trail.stride.max(step.map_or(walked.into(), |it| it.unsigned_abs().min(4096)));
     let (downward, walked) = (trail.downward || step.is_some_and(|it| it < 0), trail.walked || walked);
-    inputs.iter().rev().map(move |&id| Trail { id, user: Some(trail.id), stride, downward, walked, ..trail })
+    let (member, span) = (trail.offset, trail.span.max(span(graph, trail.id)));
+    inputs.iter().rev().map(move |&id| Trail { id, user: Some(trail.id), stride, downward, walked, member, span, ..trail })
 }

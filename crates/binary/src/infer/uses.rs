@@ -131,7 +131,10 @@ impl Footprints {
                 size.map_or(footprint, |reach| footprint.with(Footprint { reach, sized: true, ..footprint }))
             }
         };
-        let indexed = source.stride > 0 && !footprint.is_nothing();
+        if footprint.is_nothing() {
+            return footprint;
+        }
+        let (indexed, footprint) = (source.stride > 0, footprint.from_below(source.beyond));
         Footprint {
             open: footprint.open || indexed,
             fills: footprint.fills || indexed && footprint.writes,
@@ -158,7 +161,7 @@ pub(super) fn collect(signatures: &Signatures) -> (Footprints, Vec<Uses>) {
                 Root::Global => &mut uses.globals,
                 _ => continue,
             };
-            list.push(Use { at, footprint, stride, plain: stride == 0, downward, direct });
+            list.push(Use { at, footprint, stride, plain: stride == 0, walked: source.walked, downward, direct });
         }
         uses
     });

@@ -146,21 +146,21 @@ impl<'a> Lowering<'a> {
     }
 
     /// `low <= x && x <= high` is compiled to one unsigned test of `x - low`. The flag says that it is inside.
-    fn range(&self, condition: Id) -> Option<(bool, Id, i64, i64)> {
+    fn range(&self, condition: Id) -> Option<(bool, Id, u8, [i64; 2])> {
         let (inside, (shifted, count)) =
             [true, false].into_iter().find_map(|it| Some((it, self.graph.bound(condition, it)?)))?;
-        let Node::Binary(Operation::Add, value, term) = self.graph.node(shifted) else { return None };
+        let bits = self.graph.bits(shifted);
+let Node::Binary(Operation::Add, value, term) = self.graph.node(self.essence(shifted)) else { return None };
         let low = self.graph.signed_constant(term)?.checked_neg().filter(|&it| it > 0)?;
         let high = low
             .checked_add(i64::try_from(count).ok()? - 1)
-            .filter(|&it| it < 1 << (self.graph.bits(value) - 1).min(62))?;
-        Some((inside, value, low, high))
+            .filter(|&it| it < 1 << (bits - 1).min(62))?; Some((inside, value, bits, [low, high]))
     }
 
     fn decide(&mut self, condition: Id, then: BlockId, otherwise: BlockId, depth: u8) -> Terminator {
-        if let Some((inside, value, low, high)) = self.range(condition) {
+        if let Some((inside, value, bits, [low, high])) = self.range(condition) {
             let (then, otherwise) = if inside { (then, otherwise) } else { (otherwise, then) };
-            let (ty, value) = (Type::unsigned(self.graph.bits(value)), self.operand(value));
+            let (ty, value) = (Type::unsigned(bits), self.operand(value));
             let at_most = |left, right, then| {
                 let test = Test { comparison: Comparison::LessOrEqual, ty, left, right };
                 Terminator::Branch { test, then, otherwise, from_macro: false }
