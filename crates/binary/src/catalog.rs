@@ -143,7 +143,7 @@ fn symbol(image: &Image, start: u64) -> Option<Symbol> {
 fn demangled(name: Name) -> Name {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name.as_bytes()).ok());
-    symbol.flatten().and_then(|it| it.demangle_with_options(&options).ok()).map_or(name, Name::from)
+    symbol.flatten().and_then(|it| it.demangle_with_options(&options).ok()).map_or(name, Into::into)
 }
 
 fn entry(decoder: &Decoder, Recovered { explored, manner, fragment }: Recovered) -> Entry {

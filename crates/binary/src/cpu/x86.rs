@@ -45,7 +45,7 @@ pub(super) const X86_64: Cpu = Cpu {
         stack_pointer: "RSP",
         arguments: &["RDI", "RSI", "RDX", "RCX", "R8", "R9"],
         private_arguments: &[],
-array_alignment: 16,
+        array_alignment: 16,
         results: &["RAX", "RDX", "XMM0_Qa"],
         floats_apart: true,
         ..X86.convention

@@ -10,10 +10,16 @@ const LONGEST_COUNT: i64 = 1 << 16;
 impl Graph {
     pub(super) fn find_counters(&mut self) {
         let tests = self.blocks.iter().filter_map(|block| match block.ending {
-            Ending::Branch(test) if let Node::Binary(operation, left, right) = self.node(test) && operation.is_comparison() => Some([(left, right), (right, left)]),
+            Ending::Branch(test)
+                if let Node::Binary(operation, left, right) = self.node(test)
+                    && operation.is_comparison() =>
+            {
+                Some([(left, right), (right, left)])
+            }
             _ => None,
         });
-        let mut counters: Vec<_> = tests.flatten().filter_map(|(value, bound)| self.counter(value, bound)).collect();
+        let mut counters: Vec<_> =
+            tests.flatten().filter_map(|(value, bound)| self.counter(value, bound)).collect();
         // Of several tests, the last to be reached ends the loop.
         counters.sort_unstable_by_key(|&(phi, span)| (phi, std::cmp::Reverse(span)));
         counters.dedup_by_key(|it| it.0);
@@ -42,7 +48,8 @@ impl Graph {
         let ((phi, ahead), bound) = (self.core(value), number(bound)?);
         let Node::Phi(index) = self.node(phi) else { return None };
         let inputs = &self.phis[index as usize].inputs;
-        let (_, step) = inputs.iter().map(|&it| self.core(it)).find(|&(core, step)| core == phi && step > 0)?;
+        let (_, step) =
+            inputs.iter().map(|&it| self.core(it)).find(|&(core, step)| core == phi && step > 0)?;
         // The last step is left out, so that a loop that is off by one is still seen to be.
         let span = bound.checked_sub(ahead)?.checked_sub(number(inputs[0])?)?.checked_sub(step)?;
         (1..LONGEST_COUNT).contains(&span).then_some((phi, span as u64))

@@ -55,8 +55,15 @@ fn cells(graph: &Graph) -> Cells {
         {
             continue;
         }
-        let unseen =
-            Cell { size: access.size, stores: 0, loaded: false, reset: false, saved: true, mixed: false, spilled: false };
+        let unseen = Cell {
+            size: access.size,
+            stores: 0,
+            loaded: false,
+            reset: false,
+            saved: true,
+            mixed: false,
+            spilled: false,
+        };
         let cell = cells.entry(access.offset).or_insert(unseen);
         cell.mixed |= cell.size != access.size;
         cell.size = cell.size.max(access.size);
@@ -64,7 +71,7 @@ fn cells(graph: &Graph) -> Cells {
         cell.loaded |= stored.is_none();
         cell.saved &= stored.is_none_or(|it| matches!(it, Node::Entry(_)));
         cell.spilled |= spilled;
-cell.reset |= matches!(stored, Some(Node::Const(_)));
+        cell.reset |= matches!(stored, Some(Node::Const(_)));
     }
     let (mut end, mut last) = (i64::MIN, None::<&mut Cell>);
     for (&offset, cell) in &mut cells {
@@ -85,8 +92,9 @@ impl Frame {
         let (uses, below) = gather(uses);
         // Nothing spans a saved register, the return address, or the edge of the caller's frame.
         let cpu = signatures.catalog.image.cpu;
-let top = -cpu.pushed();
-let is_straddled = |at| cells.range(..at).next_back().is_some_and(|(start, it)| start + i64::from(it.size) > at);
+        let top = -cpu.pushed();
+        let is_straddled =
+            |at| cells.range(..at).next_back().is_some_and(|(start, it)| start + i64::from(it.size) > at);
         let saved = cells.iter().filter(|it| it.1.saved).map(|it| *it.0);
         let mut walls: Vec<_> = saved.chain([top, OPEN_ABOVE]).collect();
         walls.sort_unstable();
@@ -97,8 +105,10 @@ let is_straddled = |at| cells.range(..at).next_back().is_some_and(|(start, it)| 
             let set = cells.range(used.at..used.at + 8).any(|it| it.1.stores > 0);
             match objects.last_mut().filter(|it| used.at < wall_from(it.at + 1)) {
                 Some(object) if is_straddled(used.at) => object.absorb(&used),
-// What a variadic function only stores the address of is its spilled arguments.
-Some(object) if object.holds(&used, set, cpu.convention.array_alignment) && (!variadic || used.footprint.used || used.at < object.covered()) =>
+                // What a variadic function only stores the address of is its spilled arguments.
+                Some(object)
+                    if object.holds(&used, set, cpu.convention.array_alignment)
+                        && (!variadic || used.footprint.used || used.at < object.covered()) =>
                 {
                     object.absorb(&used)
                 }
@@ -142,8 +152,13 @@ fn end(object: &Use, limit: i64, cells: &Cells) -> i64 {
         let initialised =
             at == elements && cell.stores == 1 && (u64::from(cell.size) == object.stride || !cell.loaded);
         elements = if initialised { at + i64::from(cell.size) } else { elements };
-        let is_element = object.stride > 1 && u64::from(cell.size) == object.stride && !(cell.stores > 1 && cell.reset);
-if !cell.is_scalar() || initialised || is_element || cell.size == 1 && object.footprint.open && at < object.at + 8 {
+        let is_element =
+            object.stride > 1 && u64::from(cell.size) == object.stride && !(cell.stores > 1 && cell.reset);
+        if !cell.is_scalar()
+            || initialised
+            || is_element
+            || cell.size == 1 && object.footprint.open && at < object.at + 8
+        {
             covered = covered.max(at + i64::from(cell.size));
         }
     }

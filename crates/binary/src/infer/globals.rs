@@ -32,7 +32,9 @@ impl Globals {
             footprint: Footprint::STORED,
             stride: 0,
             plain: true,
-            downward: false, direct: false, walked: false,
+            downward: false,
+            direct: false,
+            walked: false,
         };
         // The loader's tables point into objects too, and to what only the loader needs.
         uses.extend(
@@ -84,7 +86,8 @@ fn extents(image: &Image, uses: impl Iterator<Item = Use>, walls: &[i64]) -> Vec
             (false, false) if object.direct => false,
             (false, false) => {
                 let set = image.bytes(used.at as u64).iter().take(64).any(|&it| it != 0);
-                object.holds(&used, set, image.cpu.word() as i64) || object.stride > 1 && used.stride == 0 && !used.footprint.open
+                object.holds(&used, set, image.cpu.word() as i64)
+                    || object.stride > 1 && used.stride == 0 && !used.footprint.open
             }
         };
         match objects.last_mut().filter(|it| used.at < wall_after(it.at) && holds(it)) {

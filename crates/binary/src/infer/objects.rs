@@ -40,7 +40,8 @@ impl Use {
     /// Whether `next` lies inside the writable object that starts here. `set` says if it has a value already.
     pub fn holds(&self, next: &Use, set: bool, alignment: i64) -> bool {
         let (this, that) = (self.footprint, next.footprint);
-        let ends_here = this.sized && (0..alignment.max(8)).contains(&(next.at - self.covered())) && this.reach >= 16;
+        let ends_here =
+            this.sized && (0..alignment.max(8)).contains(&(next.at - self.covered())) && this.reach >= 16;
         let is_buffer = next.at % alignment == 0 && (that.sized || that.text || that.fills && that.used);
         next.at < self.covered()
             || next.downward

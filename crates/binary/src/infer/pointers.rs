@@ -81,8 +81,16 @@ fn span(graph: &Graph, mut id: Id) -> u64 {
 
 pub(crate) fn sources(graph: &Graph, image: &Image, pointer: Id) -> Vec<Source> {
     let (mut found, mut visited) = (Vec::new(), Vec::new());
-    let mut work =
-        vec![Trail { id: pointer, user: None, offset: 0, stride: 0, downward: false, walked: false, member: 0, span: 0 }];
+    let mut work = vec![Trail {
+        id: pointer,
+        user: None,
+        offset: 0,
+        stride: 0,
+        downward: false,
+        walked: false,
+        member: 0,
+        span: 0,
+    }];
     while let Some(trail) = work.pop().filter(|_| visited.len() < MOST_VISITED) {
         let Trail { id, user, offset, downward, .. } = trail;
         let parameter = if let Node::Parameter(position) = graph.node(id) {
@@ -97,17 +105,31 @@ pub(crate) fn sources(graph: &Graph, image: &Image, pointer: Id) -> Vec<Source> 
                 root == Root::Global || root == Root::Frame && offset >= -16 && !is_frame_pointer();
             let offset = if names_object && !trail.walked { offset.max(0) } else { offset };
             // `p->member` is no object of its own, but `*++p` starts a step on.
-            let step = if trail.walked && trail.member >= trail.stride as i64 { trail.stride as i64 } else { 0 };
+            let step =
+                if trail.walked && trail.member >= trail.stride as i64 { trail.stride as i64 } else { 0 };
             let member = (trail.member - step).clamp(0, offset.max(0));
             let (at, beyond) = (base.wrapping_add(offset - member), trail.span.saturating_add(member as u64));
-            found.push(Source { root, id, user, at, stride: trail.stride, beyond, walked: trail.walked, downward });
+            found.push(Source {
+                root,
+                id,
+                user,
+                at,
+                stride: trail.stride,
+                beyond,
+                walked: trail.walked,
+                downward,
+            });
             continue;
         } else if visited.contains(&id) {
             continue;
         }
         visited.push(id);
         let next = |to| Trail { id: to, user: Some(id), ..trail };
-        let indexed = |to, index| Trail { stride: trail.stride.max(stride(graph, index)), span: trail.span.max(span(graph, index)), ..next(to) };
+        let indexed = |to, index| Trail {
+            stride: trail.stride.max(stride(graph, index)),
+            span: trail.span.max(span(graph, index)),
+            ..next(to)
+        };
         match graph.node(id) {
             Node::Binary(Add, index, base) if Root::of(graph, image, base).is_some() => {
                 work.push(indexed(base, index))
@@ -139,5 +161,14 @@ fn inputs(graph: &Graph, phi: u32, trail: Trail) -> impl Iterator<Item = Trail> 
     let stride = trail.stride.max(step.map_or(walked.into(), |it| it.unsigned_abs().min(4096)));
     let (downward, walked) = (trail.downward || step.is_some_and(|it| it < 0), trail.walked || walked);
     let (member, span) = (trail.offset, trail.span.max(span(graph, trail.id)));
-    inputs.iter().rev().map(move |&id| Trail { id, user: Some(trail.id), stride, downward, walked, member, span, ..trail })
+    inputs.iter().rev().map(move |&id| Trail {
+        id,
+        user: Some(trail.id),
+        stride,
+        downward,
+        walked,
+        member,
+        span,
+        ..trail
+    })
 }

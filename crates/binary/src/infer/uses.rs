@@ -161,7 +161,15 @@ pub(super) fn collect(signatures: &Signatures) -> (Footprints, Vec<Uses>) {
                 Root::Global => &mut uses.globals,
                 _ => continue,
             };
-            list.push(Use { at, footprint, stride, plain: stride == 0, walked: source.walked, downward, direct });
+            list.push(Use {
+                at,
+                footprint,
+                stride,
+                plain: stride == 0,
+                walked: source.walked,
+                downward,
+                direct,
+            });
         }
         uses
     });

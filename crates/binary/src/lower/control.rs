@@ -150,11 +150,13 @@ impl<'a> Lowering<'a> {
         let (inside, (shifted, count)) =
             [true, false].into_iter().find_map(|it| Some((it, self.graph.bound(condition, it)?)))?;
         let bits = self.graph.bits(shifted);
-let Node::Binary(Operation::Add, value, term) = self.graph.node(self.essence(shifted)) else { return None };
+        let Node::Binary(Operation::Add, value, term) = self.graph.node(self.essence(shifted)) else {
+            return None;
+        };
         let low = self.graph.signed_constant(term)?.checked_neg().filter(|&it| it > 0)?;
-        let high = low
-            .checked_add(i64::try_from(count).ok()? - 1)
-            .filter(|&it| it < 1 << (bits - 1).min(62))?; Some((inside, value, bits, [low, high]))
+        let high =
+            low.checked_add(i64::try_from(count).ok()? - 1).filter(|&it| it < 1 << (bits - 1).min(62))?;
+        Some((inside, value, bits, [low, high]))
     }
 
     fn decide(&mut self, condition: Id, then: BlockId, otherwise: BlockId, depth: u8) -> Terminator {
