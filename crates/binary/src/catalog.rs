@@ -53,7 +53,12 @@ impl Catalog {
                 || it.explored.alias.is_some() && !image.code_is_exact && symbol(&image, start).is_none()
         };
         let (stubs, functions): (Vec<_>, Vec<_>) = recover(&decoder).into_iter().partition(is_stub);
-        let entries = functions.into_par_iter().map(|it| entry(&decoder, it)).collect();
+        let unnamed = functions
+            .iter()
+            .map(|it| it.explored.body.start)
+            .filter(|&it| image.imports.is_empty() && symbol(&image, it).is_none());
+        let heap = recognise::heap_routines(&decoder, &unnamed.collect::<Vec<_>>());
+        let entries = functions.into_par_iter().map(|it| entry(&decoder, it, &heap)).collect();
         drop(decoder);
         let imports = image.imports.iter().copied().map(library::routine).collect();
         let mut catalog = Catalog { image, entries, targets: FxHashMap::default(), imports };
@@ -146,7 +151,11 @@ fn demangled(name: Name) -> Name {
     symbol.flatten().and_then(|it| it.demangle_with_options(&options).ok()).map_or(name, Into::into)
 }
 
-fn entry(decoder: &Decoder, Recovered { explored, manner, fragment }: Recovered) -> Entry {
+fn entry(
+    decoder: &Decoder,
+    Recovered { explored, manner, fragment }: Recovered,
+    heap: &[(u64, Name)],
+) -> Entry {
     let (image, start) = (decoder.image, explored.body.start);
     let symbol = symbol(image, start);
     let named = symbol.map(|it| library::routine(it.name)).filter(|it| it.is_known());
@@ -155,6 +164,7 @@ fn entry(decoder: &Decoder, Recovered { explored, manner, fragment }: Recovered)
     let string = || recognise::string_routine(decoder, start);
     let recognised = (could_be_routine && image.cpu.bits == 32).then(arithmetic).flatten();
     let recognised = recognised.or_else(|| (could_be_routine && image.imports.is_empty()).then(string)?);
+    let recognised = recognised.or_else(|| Some(heap.iter().find(|it| it.0 == start)?.1));
     let unnamed = || format!("sub_{:x}", image.cpu.plain(start).wrapping_sub(image.bias)).into();
     Entry {
         explored,

@@ -15,6 +15,7 @@ const STACK_TOP: u64 = SCRATCH.end - 0x100;
 const CALLER: u64 = SCRATCH.end;
 const DEEPEST_CALL: usize = 16;
 
+#[derive(Clone)]
 pub(crate) struct Emulator<'a> {
     decoder: &'a Decoder<'a>,
     decoded: FxHashMap<u64, Arc<Decoded>>,

@@ -166,7 +166,7 @@ impl Image {
 
     /// Whether a number in the code is likely to be an address. Only images that lie low leave any doubt.
     pub fn is_address(&self, value: u64) -> bool {
-        let round = |value: u64| value.is_multiple_of(256);
+        let round = |value: u64| value.is_multiple_of(if value <= 0x1_0000 { 256 } else { 4096 });
         let plain_number = value < 256 || value < 0x4_0000 && (round(value) || round(value + 1));
         let mapped = || self.segment(value).or_else(|| self.segment(value - 1)).is_some();
         !plain_number && (mapped() || self.import(value).is_some())

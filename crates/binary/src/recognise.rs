@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use rayon::prelude::*;
 use weakspot_ir::Name;
 
 use crate::cpu::Start;
@@ -15,6 +16,7 @@ const FIRST: u64 = SCRATCH.start + 0x100;
 /// Its lowest byte is a letter of the texts, for routines that take a character second.
 const SECOND: u64 = SCRATCH.start + 0x1000 + b'l' as u64;
 const BUDGET: u32 = 8000;
+const SMALL_BLOCK: u64 = 24;
 
 /// Two buffers that start with texts, and a count.
 struct Inputs {
@@ -155,6 +157,47 @@ pub(crate) fn arithmetic_routine(decoder: &Decoder, function: u64) -> Option<Nam
         }
     }
     Some(candidates.iter().max_by_key(|it| it.1.len())?.0[0].into())
+}
+
+/// An emulator in which `function` has handed out three blocks as `malloc` would, and the first of them.
+fn after_allocating<'a>(decoder: &'a Decoder, function: u64) -> Option<(Emulator<'a>, u64)> {
+    const SIZES: [u64; 3] = [SMALL_BLOCK, 200, SMALL_BLOCK];
+    let (image, mut emulator) = (decoder.image, Emulator::new(decoder));
+    // The heap grows from the end of the globals.
+    let top = image.segments.iter().rfind(|it| it.writable)?.end();
+    (emulator.heap, emulator.budget) = (top..top.saturating_add(1 << 16), BUDGET);
+    let mut blocks = Vec::<std::ops::Range<u64>>::new();
+    for size in SIZES {
+        let [start, _] = emulator.call(function, &[size, 0])?;
+        let in_memory = emulator.heap.contains(&start) || image.segment(start).is_some_and(|it| it.writable);
+        if !in_memory || blocks.iter().any(|it| it.start < start + size && start < it.end) {
+            return None;
+        }
+        blocks.push(start..start + size);
+    }
+    (emulator.call(function, &[mask(image.cpu.bits) - 15, 0])?[0] == 0).then_some((emulator, blocks[0].start))
+}
+
+/// The functions that are `malloc` and `free`: after the second, the first hands out the same block again.
+pub(crate) fn heap_routines(decoder: &Decoder, functions: &[u64]) -> Vec<(u64, Name)> {
+    const MOST_ALLOCATORS: usize = 4;
+    let allocators: Vec<_> =
+        functions.par_iter().filter_map(|&it| Some((it, after_allocating(decoder, it)?))).collect();
+    let mut routines = Vec::new();
+    for (allocator, (used, block)) in allocators.iter().take(MOST_ALLOCATORS) {
+        let releases = |function: &&u64| {
+            let mut emulator = used.clone();
+            emulator.budget = BUDGET;
+            // `realloc` keeps a block that is asked to stay the same size.
+            let released = emulator.call(**function, &[*block, SMALL_BLOCK]);
+            released
+                .and_then(|_| emulator.call(*allocator, &[SMALL_BLOCK, 0]))
+                .is_some_and(|it| it[0] == *block)
+        };
+        let found: Vec<_> = functions.par_iter().filter(releases).map(|&it| (it, "free".into())).collect();
+        routines.extend((!found.is_empty()).then(|| (*allocator, "malloc".into())).into_iter().chain(found));
+    }
+    routines
 }
 
 /// Runs the start-up code far enough to see where it points the register for small data.

@@ -31,7 +31,7 @@ pub(super) const ARM: Cpu = Cpu {
         entry: &[],
     },
     relocate,
-    idiom: no_idiom,
+    idiom,
 };
 
 pub(super) const CORTEX_M: Cpu = Cpu { name: "cortex-m", alignment: [0, 2], ..ARM };
@@ -72,16 +72,46 @@ fn branch(site: &mut Site) -> Option<()> {
     site.scatter(4, distance, &[(0, 2, 24)])
 }
 
+const THUMB_BRANCH: &[(u8, u8, u8)] = &[(16, 1, 11), (0, 12, 10), (27, 22, 1), (29, 23, 1), (10, 24, 1)];
+
+/// Bits 22 and 23 of a Thumb branch's distance are stored inverted when the sign is clear.
+fn flip(distance: u64) -> u64 {
+    if distance >> 24 & 1 == 0 { distance ^ 3 << 22 } else { distance }
+}
+
+fn thumb_distance(instruction: u64) -> u64 {
+    sign_extend(flip(gather(instruction, THUMB_BRANCH)), 25) as u64
+}
+
 fn thumb_branch(site: &mut Site) -> Option<()> {
-    const FIELDS: &[(u8, u8, u8)] = &[(16, 1, 11), (0, 12, 10), (27, 22, 1), (29, 23, 1), (10, 24, 1)];
-    // Bits 22 and 23 are stored inverted when the sign is clear.
-    let flip = |value: u64| if value >> 24 & 1 == 0 { value ^ 3 << 22 } else { value };
-    let addend = sign_extend(flip(site.gather(4, FIELDS)?), 25) as u64;
-    site.scatter(4, flip(site.symbol.wrapping_add(addend).wrapping_sub(site.place)), FIELDS)
+    let target = site.symbol.wrapping_add(thumb_distance(site.read(4)?));
+    site.scatter(4, flip(target.wrapping_sub(site.place)), THUMB_BRANCH)
+}
+
+/// A call to one of gcc's `__gnu_thumb1_case_*` helpers, which jump by the table that follows the call.
+fn idiom(image: &Image, address: u64) -> Option<(u8, Idiom)> {
+    let call =
+        image.read(address & !1, 4).filter(|it| address & 1 == 1 && it & 0xd000_f800 == 0xd000_f000)?;
+    let table = address + 4;
+    let helper = table.wrapping_add(thumb_distance(call)) & !1;
+    let name = image.import(helper).map(|it| image.imports[it.0].as_str());
+    let (size, sign) = match (name.and_then(|it| it.strip_prefix("__gnu_thumb1_case_")), image.bytes(helper))
+    {
+        (Some("uqi"), _) | (_, [2, 0xb4, 0x71, 0x46, 0x49, 8, 0x49, 0, 9, 0x5c, ..]) => (1, Sign::Unsigned),
+        (Some("sqi"), _) | (_, [2, 0xb4, 0x71, 0x46, 0x49, 8, 0x49, 0, 9, 0x56, ..]) => (1, Sign::Signed),
+        (Some("uhi"), _) | (_, [3, 0xb4, 0x71, 0x46, 0x49, 8, 0x40, 0, 0x49, 0, 9, 0x5a, ..]) => {
+            (2, Sign::Unsigned)
+        }
+        (Some("shi"), _) | (_, [3, 0xb4, 0x71, 0x46, 0x49, 8, 0x40, 0, 0x49, 0, 9, 0x5e, ..]) => {
+            (2, Sign::Signed)
+        }
+        _ => return None,
+    };
+    Some((4, Idiom::Switch { table, index: "r0", size, sign }))
 }
 
 fn move_half(site: &mut Site, fields: &[(u8, u8, u8)]) -> Option<()> {
-    let target = site.symbol.wrapping_add(sign_extend(site.gather(4, fields)?, 16) as u64);
+    let target = site.symbol.wrapping_add(sign_extend(gather(site.read(4)?, fields), 16) as u64);
     let upper = matches!(site.kind, R_ARM_MOVT_ABS | R_ARM_THM_MOVT_ABS);
     site.scatter(4, if upper { target >> 16 } else { target }, fields)
 }

@@ -2,7 +2,7 @@
 
 use super::{Machine, Part, Step, Value};
 use crate::cpu::Cpu;
-use crate::operation::Operation;
+use crate::operation::{Operation, Sign};
 
 type Register = &'static str;
 
@@ -36,6 +36,13 @@ pub(crate) enum Idiom {
     WindowedCall {
         callee: Callee,
         arguments: &'static [Register],
+    },
+    /// Jumps past `table` by twice its entry at `index`, which is `size` bytes wide.
+    Switch {
+        table: u64,
+        index: Register,
+        size: u8,
+        sign: Sign,
     },
     Trap,
 }
@@ -88,6 +95,18 @@ impl Idiom {
                     Callee::In(name) => register(name).into(),
                 };
                 windowed_call(machine, callee, arguments.iter().map(|name| register(name)).collect())
+            }
+            Idiom::Switch { table, index, size: width, sign } => {
+                let entry = Part::temporary(1, width * 8);
+                vec![
+                    measure(index, width.into()),
+                    compute(size, Operation::Add, size, constant(cpu.plain(table))),
+                    Step::Load { to: entry, address: size.into() },
+                    Step::Convert { to: size, from: entry.into(), sign },
+                    compute(size, Operation::Mul, size, constant(2)),
+                    compute(size, Operation::Add, size, constant(table)),
+                    Step::Jump { target: size.into() },
+                ]
             }
             Idiom::Trap => vec![Step::Trap],
         }

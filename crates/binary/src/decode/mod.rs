@@ -109,7 +109,7 @@ impl<'a> Decoder<'a> {
 }
 
 /// The settings that the instructions decoded so far have made for others.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pending(FxHashMap<u64, Vec<Setting>>);
 
 impl Pending {

@@ -58,7 +58,7 @@ pub(crate) fn build(image: &Image, body: &Body, surroundings: &dyn Surroundings)
         passes += 1;
     }
     let mut graph = builder.graph;
-    graph.join_moves();
+    graph.join_moves(body);
     graph.interned = FxHashMap::default();
     graph.values.shrink_to_fit();
     let saves = graph

@@ -88,7 +88,7 @@ pub(crate) struct Phi {
     pub inputs: Vec<Id>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
     /// Where a [`Node::Load`] or a [`Node::Length`] happens.
     Read(Id),

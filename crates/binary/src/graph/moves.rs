@@ -3,8 +3,9 @@
 //! For each class of size, that code moves the first word and the last, which may overlap, and for large
 //! sizes the aligned words between them. Taken one by one these accesses are hard to prove in bounds.
 
-use super::{Effect, Graph, Id, Node};
-use crate::operation::Operation::{Add, And, Sub};
+use super::{Effect, Ending, Graph, Id, Node};
+use crate::operation::Operation::{Add, And, Shl, Shr, Sub};
+use crate::recover::Body;
 
 /// How many effects before the last word's store the first word's may be.
 const FARTHEST: usize = 6;
@@ -97,7 +98,62 @@ impl Graph {
         }
     }
 
-    pub(super) fn join_moves(&mut self) {
+    /// What a value is a conversion of, or with `shifts` a rounding.
+    fn unconverted(&self, mut id: Id, shifts: bool) -> Id {
+        for _ in 0..6 {
+            id = match self.node(id) {
+                Node::Convert(_, from) => from,
+                Node::Binary(Shl | Shr(_), from, _) if shifts => from,
+                _ => break,
+            };
+        }
+        id
+    }
+
+    /// The stores that are made when one low bit of `count` is set, and move that many bytes.
+    fn tail_stores(&self, body: &Body, block: usize, count: Id) -> Vec<usize> {
+        let tail = |test: usize| {
+            let Ending::Branch(condition) = self.blocks[test].ending else { return None };
+            let Node::Binary(_, masked, _) = self.node(condition) else { return None };
+            let (_, bit) =
+                self.constant_operand(masked, And).filter(|it| self.unconverted(it.0, false) == count)?;
+            let sides = body.blocks[test].exit.successors().map(|it| it as usize);
+            let sides = sides
+                .flat_map(|it| [Some(it), body.blocks[it].exit.successors().next().map(|it| it as usize)])
+                .flatten();
+            let effects = sides
+                .filter(|&it| body.blocks[it].predecessors.len() == 1)
+                .flat_map(|it| self.blocks[it].effects.clone().take(2));
+            let moves = |&at: &usize| matches!(self.effects[at].1, Effect::Store { value, .. } if u64::from(self.bits(value)) == bit * 8);
+            effects.map(|it| it as usize).find(moves).filter(|_| bit < 8)
+        };
+        (block.saturating_sub(FARTHEST * 2)..self.blocks.len().min(block + FARTHEST * 2))
+            .filter_map(tail)
+            .collect()
+    }
+
+    /// Another form moves the whole words, and then a tail for each low bit of the size.
+    fn join_tails(&mut self, body: &Body) {
+        for block in 0..self.blocks.len() {
+            for at in self.blocks[block].effects.clone().map(|it| it as usize) {
+                let (place, mut effect) = self.effects[at];
+                let (Effect::Copy { size, .. } | Effect::Fill { size, .. }) = &mut effect else { continue };
+                let count = self.unconverted(*size, true);
+                let tails = if self.possible(*size) & 3 == 0 {
+                    self.tail_stores(body, block, count)
+                } else {
+                    Vec::new()
+                };
+                if tails.len() >= 2 {
+                    *size = self.resize(count, self.bits(*size));
+                    tails.into_iter().chain([at]).for_each(|it| self.effects[it] = (place, effect));
+                }
+            }
+        }
+    }
+
+    pub(super) fn join_moves(&mut self, body: &Body) {
+        self.join_tails(body);
         let store = |graph: &Graph, at: usize| {
             if let Effect::Store { address, value } = graph.effects[at].1 {
                 Some((address, value))
@@ -105,7 +161,7 @@ impl Graph {
                 None
             }
         };
-        let mut targets = Vec::new();
+        let (mut targets, mut moves) = (Vec::new(), Vec::<(u64, Effect)>::new());
         for last in 0..self.effects.len() {
             let Some(end) =
                 store(self, last).filter(|it| matches!(self.node(it.1), Node::Load { .. } | Node::Const(0)))
@@ -115,7 +171,10 @@ impl Graph {
             for first in (last.saturating_sub(FARTHEST)..last).rev() {
                 let Some(start) = store(self, first) else { continue };
                 if let Some(effect) = self.block_move(start, end) {
-                    self.effects[last].1 = effect;
+                    // All the classes stand at one place, so that a flaw in the move is reported once.
+                    let same = moves.iter().rev().take(2).find(|it| it.1 == effect);
+                    self.effects[last] = (same.map_or(self.effects[last].0, |it| it.0), effect);
+                    moves.push(self.effects[last]);
                     // A first byte is moved before the size's class is known, and stands by itself for a size of 1.
                     if self.bits(start.1) > 8 {
                         self.effects[first].1 = Effect::Nothing;

@@ -240,7 +240,7 @@ impl Builder<'_> {
         {
             // An argument narrower than a word may be stored as such.
             let cells =
-                [word, 4].map(|size| self.locations.stack.get(&(offset, size)).map(|&it| self.get(it)));
+                [word, 4, 2, 1].map(|size| self.locations.stack.get(&(offset, size)).map(|&it| self.get(it)));
             let mut cells = cells.into_iter().flatten();
             let found = cells.clone().find(|it| it.is_fresh()).or_else(|| cells.next());
             let found = found.unwrap_or_else(|| Held::new(self.incoming(offset, word), false));

@@ -42,12 +42,17 @@ impl Use {
         let (this, that) = (self.footprint, next.footprint);
         let ends_here =
             this.sized && (0..alignment.max(8)).contains(&(next.at - self.covered())) && this.reach >= 16;
+        let smallest = if that.sized && that.reach >= SMALLEST_ARRAY as u64 {
+            SMALLEST_ARRAY / 2
+        } else {
+            SMALLEST_ARRAY
+        };
         let is_buffer = next.at % alignment == 0 && (that.sized || that.text || that.fills && that.used);
         next.at < self.covered()
             || next.downward
             // What is never written as an object of its own is filled through a lower address.
             || !that.writes && !set
-            || (this.open || this.vague) && !ends_here && (!is_buffer || next.at - self.at < SMALLEST_ARRAY)
+            || (this.open || this.vague) && !ends_here && (!is_buffer || next.at - self.at < smallest)
             // A string that starts with a constant, and that the next part completes.
             || this.text && !this.fills && that.writes
             // The rest of an initialiser.

@@ -9,7 +9,7 @@ mod unwind;
 
 pub(crate) use elf::load_elf;
 pub(crate) use raw::{VectorTable, load_raw};
-pub(crate) use relocate::Site;
+pub(crate) use relocate::{Site, gather};
 
 use object::read::archive::ArchiveFile;
 

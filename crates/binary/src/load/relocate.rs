@@ -41,6 +41,11 @@ pub(super) fn relocate(image: &mut Image, table: &mut OffsetTable, all: &[Reloca
     }
 }
 
+/// Collects an immediate. Each field is its position in the instruction and in the value, and its width.
+pub(crate) fn gather(instruction: u64, fields: &[(u8, u8, u8)]) -> u64 {
+    fields.iter().map(|&(at, from, width)| (instruction >> at & mask(width)) << from).sum()
+}
+
 impl Deref for Site<'_> {
     type Target = Relocation;
 
@@ -67,13 +72,7 @@ impl Site<'_> {
         self.explicit_addend.or_else(|| Some(sign_extend(self.read(size)?, size as u8 * 8) as u64))
     }
 
-    /// Collects an immediate. Each field is its position in the instruction and in the value, and its width.
-    pub fn gather(&self, size: usize, fields: &[(u8, u8, u8)]) -> Option<u64> {
-        let word = self.read(size)?;
-        Some(fields.iter().map(|&(at, from, width)| (word >> at & mask(width)) << from).sum())
-    }
-
-    /// The reverse of [`Site::gather`].
+    /// The reverse of [`gather`].
     pub fn scatter(&mut self, size: usize, value: u64, fields: &[(u8, u8, u8)]) -> Option<()> {
         let put = |word: u64, &(at, from, width): &(u8, u8, u8)| {
             word & !(mask(width) << at) | (value >> from & mask(width)) << at

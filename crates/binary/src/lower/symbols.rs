@@ -43,6 +43,7 @@ impl<'a> Symbols<'a> {
 
     /// The function or the import at an address, and the offset into it.
     pub fn code(&self, address: u64) -> Option<(SymbolId, i64)> {
+        let address = self.catalog.image.cpu.plain(address);
         let offset = self.catalog.image.import(address).map_or(0, |it| it.1);
         match self.catalog.target(address - offset)? {
             Target::Function(index) => Some((SymbolId(index as u32), 0)),

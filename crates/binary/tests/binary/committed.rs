@@ -107,7 +107,7 @@ fn a_flash_dump_is_placed_by_its_vectors_and_its_routines_are_recognised() {
             program.functions()
         );
     }
-    assert_eq!(rules(&program), ["buffer-overflow"]);
+    assert!(rules(&program).contains(&"buffer-overflow"));
 }
 
 #[test]

@@ -110,13 +110,17 @@ CASE(records) {
     return record.last + record.bytes[a & 3];
 }
 
+__attribute__((noipa)) static uint32_t hash(const uint8_t *bytes, uint32_t size) {
+    uint32_t sum = 0;
+    while (size--) sum = sum * 7 + *bytes++;
+    return sum;
+}
+
 CASE(copies) {
     uint8_t source[64], target[64] = {0};
-    uint32_t sum = 0;
     for (uint32_t at = 0; at < sizeof source; at++) source[at] = a + at * at;
     memcpy(target + (a & 7), source + 3, b & 31);
-    for (uint32_t at = 0; at < sizeof target; at++) sum = sum * 7 + target[at];
-    return sum;
+    return hash(target, sizeof target);
 }
 
 __attribute__((noipa)) static uint32_t ten(uint32_t a, uint8_t b, uint32_t c, int16_t d, uint32_t e, uint32_t f,
