@@ -50,6 +50,8 @@ const PATCHES: &[(&str, &str, &str)] = &[
     ("ARM/ARMTHUMBinstructions.sinc", "SetThumbMode(0)", "SetThumbMode(0:1)"),
     ("ARM/ARMTHUMBinstructions.sinc", "SetThumbMode(1)", "SetThumbMode(1:1)"),
     ("ARM/ARMTHUMBinstructions.sinc", "software_udf(thc0007:4, ", "software_udf("),
+    // It takes this rotated word for a byte.
+    ("ARM/ARMTHUMBinstructions.sinc", "tmp1=(Rm0003>>shftval)|", "tmp1:4=(Rm0003>>shftval)|"),
 ];
 
 fn main() -> Result<()> {

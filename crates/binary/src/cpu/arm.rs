@@ -2,9 +2,11 @@
 
 use object::elf::*;
 
-use super::{Convention, Cpu, no_idiom, specification};
-use crate::load::Site;
-use crate::operation::sign_extend;
+use super::{Convention, Cpu, specification};
+use crate::decode::Idiom;
+use crate::image::Image;
+use crate::load::{Site, gather};
+use crate::operation::{Sign, sign_extend};
 
 pub(super) const ARM: Cpu = Cpu {
     name: "arm",

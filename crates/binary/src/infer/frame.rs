@@ -143,7 +143,7 @@ impl Frame {
 
 /// An object ends at the first scalar above all that is known to belong to it.
 fn end(object: &Use, limit: i64, cells: &Cells) -> i64 {
-    if object.footprint.vague || object.at >= 0 {
+    if object.footprint.vague && !object.footprint.sized || object.at >= 0 {
         return limit;
     }
     let (mut covered, mut elements) = (object.covered(), object.at);

@@ -96,7 +96,9 @@ pub(super) fn gather(mut uses: Vec<Use>) -> (Vec<Use>, Vec<(i64, i64)>) {
     for used in uses.iter_mut().filter(|it| !it.plain && !it.downward && !it.walked) {
         let next = starts.get(starts.partition_point(|&it| it < used.at));
         if let Some(&start) = next.filter(|&&it| {
-            it > used.at && it.abs_diff(used.at) <= used.stride.max(3).max(used.footprint.reach.min(8))
+            it > used.at
+                && (it.trailing_zeros() > used.at.trailing_zeros() || used.stride > 1)
+                && it.abs_diff(used.at) <= used.stride.max(3).max(used.footprint.reach.min(8))
         }) {
             below.push((std::mem::replace(&mut used.at, start), start));
         }

@@ -30,7 +30,7 @@ pub(crate) struct Footprint {
     pub fills: bool,
     /// It is read as a string.
     pub text: bool,
-    /// It goes to code that isn't seen.
+    /// It goes to code that isn't seen, or is stored where any code may find it.
     pub vague: bool,
     /// Something is done with it beyond storing it.
     pub used: bool,
@@ -49,8 +49,8 @@ impl Footprint {
         used: false,
     };
     pub const STORED: Footprint =
-        Footprint { open: true, reads: true, writes: true, fills: true, ..Footprint::NOTHING };
-    const VAGUE: Footprint = Footprint { vague: true, used: true, ..Footprint::STORED };
+        Footprint { open: true, reads: true, writes: true, fills: true, vague: true, ..Footprint::NOTHING };
+    const VAGUE: Footprint = Footprint { used: true, ..Footprint::STORED };
 
     fn access(size: Option<u64>, writes: bool) -> Footprint {
         let (reach, open) = (size.filter(|&it| it < LARGEST_OBJECT).unwrap_or(1), size.is_none());

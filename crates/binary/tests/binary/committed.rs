@@ -100,7 +100,7 @@ fn a_flash_dump_is_placed_by_its_vectors_and_its_routines_are_recognised() {
     assert_eq!(identify(&dump[..256]), Some(Kind::CortexM));
     let program = Program::from_raw(&dump, Cpu::named("cortex-m").unwrap(), None).unwrap();
     assert!(program.functions().iter().all(|it| it.address >> 16 == 0x800));
-    for routine in ["memcpy", "memset", "strlen", "__aeabi_uidiv"] {
+    for routine in ["memcpy", "memset", "strlen", "__aeabi_uidivmod"] {
         assert!(
             program.functions().iter().any(|it| it.name == routine),
             "no {routine}: {:?}",

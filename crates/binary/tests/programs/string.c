@@ -23,3 +23,13 @@ int strcmp(const char *left, const char *right) {
     while (*left && *left == *right) left++, right++;
     return (unsigned char)*left - (unsigned char)*right;
 }
+
+#ifdef __XTENSA__
+/* The ESP8266 has this in ROM, so its compiler's library leaves it out. */
+unsigned __udivsi3(unsigned dividend, unsigned divisor) {
+    unsigned quotient = 0;
+    for (int bit = 31; bit >= 0; bit--)
+        if (dividend >> bit >= divisor) dividend -= divisor << bit, quotient |= 1u << bit;
+    return quotient;
+}
+#endif
