@@ -49,7 +49,6 @@ impl Line {
 pub(crate) enum Scales {
     Linear,
     LogX,
-    LogBoth,
 }
 
 pub(crate) struct Chart {
@@ -70,11 +69,10 @@ pub(crate) fn svg(charts: &[Chart]) -> Result<String> {
         page.fill(&WHITE)?;
         for (chart, area) in charts.iter().zip(page.split_evenly((1, charts.len()))) {
             let x = chart.range(|point| point.0, chart.scales != Scales::Linear);
-            let y = chart.range(|point| point.1, chart.scales == Scales::LogBoth);
+            let y = chart.range(|point| point.1, false);
             match chart.scales {
                 Scales::Linear => chart.draw(&area, x, y)?,
                 Scales::LogX => chart.draw(&area, x.log_scale(), y)?,
-                Scales::LogBoth => chart.draw(&area, x.log_scale(), y.log_scale())?,
             }
         }
         page.present()?;
@@ -95,16 +93,15 @@ impl Chart {
         low - margin..high + margin
     }
 
-    fn draw<X, Y>(&self, area: &DrawingArea<SVGBackend, Shift>, x: X, y: Y) -> Result<()>
+    fn draw<X>(&self, area: &DrawingArea<SVGBackend, Shift>, x: X, y: Range<f64>) -> Result<()>
     where
         X: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
-        Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
     {
         let mut chart = ChartBuilder::on(area)
             .caption(&self.title, ("sans-serif", 20))
             .margin(14)
             .x_label_area_size(44)
-            .y_label_area_size(62)
+            .y_label_area_size(74)
             .build_cartesian_2d(x, y)?;
         let number = |value: &f64| ((value * 1e4).round() / 1e4 + 0.0).to_string();
         chart

@@ -66,7 +66,11 @@ fn the_column_that_decides_contributes_most() {
         for (column, change) in small(kind, 1000).contributions(&Inputs::Counts(flawed.clone())) {
             totals[usize::from(column)] += change;
         }
-        assert!(totals[7] > totals[3].abs() + totals[20].abs(), "{kind}");
+        // Column 9 decides too, by its absence.
+        assert!(
+            (0..totals.len()).all(|column| column == 9 || totals[column] <= totals[7]),
+            "{kind}: {totals:?}"
+        );
     }
 }
 

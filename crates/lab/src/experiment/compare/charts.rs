@@ -59,8 +59,8 @@ pub fn charts(lines: &[Line]) -> Result<Vec<(&'static str, String)>> {
         None,
     )];
     let time = [
-        chart("Training time", "CPU seconds", Scales::LogBoth, |line| line.training_cpu_seconds, None),
-        chart("Inference time", "CPU seconds", Scales::LogBoth, |line| line.inference_cpu_seconds, None),
+        chart("Training time", "CPU seconds", Scales::LogX, |line| line.training_cpu_seconds, None),
+        chart("Inference time", "CPU seconds", Scales::LogX, |line| line.inference_cpu_seconds, None),
     ];
     Ok(vec![
         ("quality.svg", plot::svg(&quality)?),
