@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
     summary: "A call's arguments aren't what its function needs",
     description: "A format has more directives than values, or a value of the wrong kind, such as a number for `%s` \
         or for `scanf`. Or `memcpy` is given areas that overlap, `memset` has its value and its size swapped, or a \
-        function is called through a pointer with fewer arguments than it has parameters.",
+        function is called through a pointer with too few arguments, or with one of the wrong kind.",
     limits: "Only in source, where the values' types are declared. An integer of the wrong width or sign isn't \
         reported.",
     advice: "make the arguments match the format or the prototype; use `memmove` for areas that overlap",
@@ -24,7 +24,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         Event::Library { .. } | Event::Call { .. } if machine.routine().unit.origin != Origin::Source => None,
         Event::Library { call } if call.format.is_some() => in_format(call),
         Event::Library { call } => in_block(machine, state, call),
-        Event::Call { call, callee } => in_count(machine, call, callee).filter(|_| state.guesses == 0),
+        Event::Call { call, callee } if matches!(call.callee, Operand::Var(_)) && state.guesses == 0 => {
+            in_indirect(machine, call, callee)
+        }
         _ => None,
     };
     if let Some((cwe, message)) = fault {
@@ -82,9 +84,25 @@ fn in_block(machine: &Machine, state: &State, call: &LibraryCall) -> Option<(u16
         .then(|| (475, format!("`{}` copies between areas that overlap", call.name)))
 }
 
-fn in_count(machine: &Machine, call: &Call, callee: RoutineId) -> Option<(u16, String)> {
+/// A call through a pointer has no prototype but the pointer's, which a cast can get wrong.
+fn in_indirect(machine: &Machine, call: &Call, callee: RoutineId) -> Option<(u16, String)> {
     let function = machine.program.routine(callee).function;
     let (given, needed) = (call.arguments.len(), function.parameters.len());
-    (matches!(call.callee, Operand::Var(_)) && given < needed)
-        .then(|| (685, format!("`{}` takes {needed} arguments, and is called with {given}", function.name)))
+    if given < needed {
+        return Some((
+            685,
+            format!("`{}` takes {needed} arguments, and is called with {given}", function.name),
+        ));
+    }
+    let declared = function.parameters.iter().map(|it| function.variables[it.var.0 as usize].ty);
+    let position = declared.zip(&call.arguments).position(|(wanted, argument)| {
+        match (wanted.kind, argument.ty.kind) {
+            (Kind::Unknown, _) | (_, Kind::Unknown) => false,
+            (Kind::Pointer, Kind::Signed | Kind::Unsigned) => {
+                argument.ty.bits < wanted.bits && argument.value != Operand::Const(0)
+            }
+            (wanted, given) => (wanted == Kind::Float) != (given == Kind::Float),
+        }
+    })?;
+    Some((686, format!("argument {} is of the wrong kind for `{}`", position + 1, function.name)))
 }
