@@ -7,7 +7,7 @@ use weakspot_binary::{Cpu, Kind, identify};
 use weakspot_report::{FileName, SkipReason};
 use weakspot_unpack::{Entry, HEAD_BYTES, Limits, Unopened, is_container, unpack};
 
-use super::machine::Binary;
+use super::machine::{Binary, Runs};
 use super::source::BATCH_BYTES;
 use super::{Input, Loader, guarded, is_source};
 use crate::project::inside;
@@ -28,8 +28,7 @@ struct Opened<'a> {
     holds_code: bool,
     sources: Vec<Input>,
     source_bytes: u64,
-    /// The runs of memory of each Intel HEX file.
-    hex_files: Vec<(Arc<FileName>, Vec<(u64, Vec<u8>)>)>,
+    hex_files: Vec<(Arc<FileName>, Runs)>,
 }
 
 impl<T: Send> Loader<'_, T> {
@@ -168,7 +167,7 @@ impl<T: Send> Loader<'_, T> {
     }
 
     /// Whether its CPU is known.
-    fn hex_file(&mut self, file: &Arc<FileName>, runs: Vec<(u64, Vec<u8>)>) -> bool {
+    fn hex_file(&mut self, file: &Arc<FileName>, runs: Runs) -> bool {
         let has_vector_table =
             runs.iter().any(|(_, bytes)| matches!(identify(head(bytes)), Some(Kind::CortexM)));
         let cpu = self.settings.raw_image.cpu.or(has_vector_table.then(cortex_m));

@@ -15,10 +15,13 @@ use crate::project::spell;
 /// How much machine code waits before it is analysed. It bounds what the threads hold at once.
 const QUEUE_BYTES: usize = 8 << 20;
 
+/// Stretches of memory, each with its address.
+pub type Runs = Vec<(u64, Vec<u8>)>;
+
 pub enum Binary {
     Elf(Vec<u8>),
     Raw { bytes: Vec<u8>, cpu: &'static Cpu, base: Option<u64> },
-    Memory { runs: Vec<(u64, Vec<u8>)>, cpu: &'static Cpu },
+    Memory { runs: Runs, cpu: &'static Cpu },
 }
 
 impl Binary {
