@@ -31,9 +31,12 @@ class Package(NamedTuple):
 
 CONFIGURE = f"./configure --host=$HOST --disable-static --disable-dependency-tracking CFLAGS='{FLAGS}'"
 CMAKE = f"cmake -B out -DCMAKE_C_COMPILER=$HOST-gcc -DCMAKE_C_FLAGS='{FLAGS}'"
-TIFF_CODECS = " ".join(f"-D{codec}=OFF" for codec in "cxx zlib jpeg jbig lerc lzma zstd webp libdeflate".split())
+TIFF_OPTIONS = (
+    "-Dcxx=OFF -Dzlib=OFF -Djpeg=OFF -Djbig=OFF -Dlerc=OFF -Dlzma=OFF -Dzstd=OFF -Dwebp=OFF -Dlibdeflate=OFF"
+    " -DCMath_LIBRARY=$($HOST-gcc -print-file-name=libm.so)"
+)
 PACKAGES = [
-    Package("tiff", "mips-linux-gnu", f"{CMAKE} {TIFF_CODECS} -DCMath_LIBRARY=$($HOST-gcc -print-file-name=libm.so) && make -C out tiff",
+    Package("tiff", "mips-linux-gnu", f"{CMAKE} {TIFF_OPTIONS} && make -C out tiff",
             "out/libtiff/libtiff.so"),
     Package("dnsmasq", "mipsel-linux-gnu", f"make CC=$HOST-gcc CFLAGS='{FLAGS}'", "src/dnsmasq"),
     Package("libxml2", "arm-linux-gnueabihf",
@@ -101,7 +104,7 @@ def places(functions: list[Function], flawed: list[list[int]], cost: Callable[[F
     """For each CVE function, the share of the whole cost spent when half of its first copy has been read."""
     total, spent, reached = sum(map(cost, functions)), 0, [1.0] * len(flawed)
     for function in functions:
-        start = function["address"] if isinstance(function["address"], int) else int(function["address"], 16)
+        start = function["address"]
         for index, addresses in enumerate(flawed):
             if any(start <= address < start + function["size"] for address in addresses):
                 reached[index] = min(reached[index], (spent + cost(function) / 2) / total)
@@ -112,7 +115,7 @@ def places(functions: list[Function], flawed: list[list[int]], cost: Callable[[F
 def measure(command: list[str], folder: Path) -> dict[str, list[float]]:
     flawed = list(json.loads((folder / "flawed.json").read_text()).values())
     by_risk = json.loads(output(*command, folder / "stripped"))["functions"]
-    by_payoff = sorted(by_risk, key=lambda function: -function["risk"] / function["size"])
+    by_payoff = sorted(by_risk, key=lambda function: -function["risk"] / max(1, function["size"]))
     by_size = sorted(by_risk, key=lambda function: (-function["size"], function["address"]))
     return {
         "functions, by risk": places(by_risk, flawed, lambda _: 1),
@@ -136,14 +139,22 @@ def main() -> None:
         if not (arguments.folder / package.name / "flawed.json").exists():
             build(package, [fix for fix in fixes if fix["package"] == package.name], arguments.folder / package.name)
 
-    command = [arguments.weakspot, "rank", "--format", "json", *(["--model", arguments.model] if arguments.model else [])]
+    command = [
+        arguments.weakspot,
+        "rank",
+        "--format",
+        "json",
+        *(["--model", arguments.model] if arguments.model else []),
+    ]
     for held_out in [False, True]:
         names = [package.name for package in PACKAGES if package.held_out == held_out]
         results = [measure(command, arguments.folder / name) for name in names]
         print(f"\n{', '.join(names)}\n{'':20} CVE functions  in first 5%  10%   25%  median place")
         for order in results[0]:
             found = [place for result in results for place in result[order]]
-            shares = "  ".join(f"{statistics.mean(place <= budget for place in found):.2f}" for budget in [0.05, 0.1, 0.25])
+            shares = "  ".join(
+                f"{statistics.mean(place <= budget for place in found):.2f}" for budget in [0.05, 0.1, 0.25]
+            )
             print(f"{order:20} {len(found):13} {shares:>24}  {statistics.median(found):.2f}")
 
 

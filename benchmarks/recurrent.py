@@ -71,7 +71,9 @@ def time_weakspot(command: list[str], lines: list[str], precision: str) -> str:
         settings = [f"--set={setting}" for setting in ["epochs=1", "word2vec=false", f"precision={precision}"]]
         fit = ["train", str(data), "--valid", str(valid), "--model=blstm", "--preset=paper", "-o", str(model)]
         steps = [[*fit, *settings], ["evaluate", str(model), str(data)]]
-        return " | ".join(timed(partial(subprocess.run, command + step, check=True, capture_output=True)) for step in steps)
+        return " | ".join(
+            timed(partial(subprocess.run, command + step, check=True, capture_output=True)) for step in steps
+        )
 
 
 def main() -> None:

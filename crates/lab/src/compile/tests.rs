@@ -2,6 +2,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
+use weakspot_features::{Description, Function, Input, Subject, describe};
 
 use super::{Options, Reason, Summary, compile, lower};
 use crate::dataset::{self, Columns, Data, Row};
@@ -79,7 +80,11 @@ impl Folder {
 
     fn rows(&self, path: &str) -> Vec<Row> {
         let mut rows = Vec::new();
-        dataset::read(&self.path(path), &Columns::default(), |row| Ok(rows.push(row))).unwrap();
+        dataset::read(&self.path(path), &Columns::default(), |row| {
+            rows.push(row);
+            Ok(())
+        })
+        .unwrap();
         rows
     }
 
@@ -273,4 +278,22 @@ void bad(char *to, const char *from, unsigned long size, int times) { while (tim
             assert!(row.facts.contains(&(fact.into(), count)), "{fact} in {:?}", row.facts);
         }
     }
+}
+
+#[test]
+fn every_instruction_fills_the_same_slots() {
+    let function = Function { code: "mov rax _ _ _ [rbp] -24\r\ncall _ @memcpy\n\nret", facts: &[] };
+    let words = |input| {
+        let mut description = Description::default();
+        describe(&function, Subject::Binary, &[input], &mut description);
+        let word = |slot: Option<usize>| slot.map_or("_", |at| description.text(&description.words()[at]));
+        description.sequence().map(word).collect::<Vec<_>>().join(" ")
+    };
+    let slots = [
+        "mov rax _ _ _ [rbp] -24 _ _ _ _ _ _",
+        "call _ @memcpy _ _ _ _ _ _ _ _ _ _",
+        "ret _ _ _ _ _ _ _ _ _ _ _ _",
+    ];
+    assert_eq!(words(Input::Instructions), slots.join(" "));
+    assert_eq!(words(Input::Calls), "memcpy");
 }
