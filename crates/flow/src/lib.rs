@@ -26,7 +26,7 @@ use machine::Machine;
 use program::{Program, RoutineId};
 use report::Reports;
 pub use rules::RULES;
-use summary::Summary;
+use summary::{Parameters, Summary};
 pub use tally::Tally;
 
 #[derive(Debug, Default)]
@@ -64,7 +64,11 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
             summaries[id.0 as usize] = outcome.summary;
             tallies[id.0 as usize] = outcome.tally;
             given_buffers.extend(outcome.given_buffers);
-            assumed.push((id, outcome.assumed));
+            assumed.extend((outcome.presumed != Parameters::default()).then_some((
+                id,
+                outcome.presumed,
+                outcome.assumed,
+            )));
             reports.absorb(outcome.reports);
             let routine = program.routine(id);
             let location = Location {
@@ -76,7 +80,12 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
         }
     }
     // What a real caller passes counts for more than what was assumed.
-    assumed.into_iter().filter(|it| !given_buffers.contains(&it.0)).for_each(|it| reports.absorb(it.1));
+    for (id, presumed, unsure) in assumed {
+        let mut positions = 0..program.routine(id).function.parameters.len();
+        if !positions.any(|position| presumed.contains(position) && given_buffers.contains(&(id, position))) {
+            reports.absorb(unsure);
+        }
+    }
     let mut tallies = tallies.into_iter();
     let tallies =
         program.units.iter().map(|unit| tallies.by_ref().take(unit.functions.len()).collect()).collect();
@@ -90,7 +99,8 @@ struct Outcome {
     reports: Reports,
     /// The findings that may rest on what was assumed of the parameters.
     assumed: Reports,
-    given_buffers: Vec<RoutineId>,
+    presumed: Parameters,
+    given_buffers: Vec<(RoutineId, usize)>,
     failure: Option<String>,
 }
 
@@ -98,9 +108,9 @@ fn analyse_routine(program: &Program, summaries: &[Summary], routine: RoutineId)
     let run = || {
         let mut machine = Machine::new(program, summaries, routine);
         let failure = (!machine.run()).then(|| "the function is too complex to follow to its end".to_owned());
-        let assumed = if machine.presumes { machine.reports.take_unsure() } else { Reports::default() };
-        let Machine { summary, verdicts, reports, given_buffers, .. } = machine;
-        Outcome { summary, tally: verdicts.tally(), reports, assumed, given_buffers, failure }
+        let assumed = if machine.presumes() { machine.reports.take_unsure() } else { Reports::default() };
+        let Machine { summary, verdicts, reports, presumed, given_buffers, .. } = machine;
+        Outcome { summary, tally: verdicts.tally(), reports, assumed, presumed, given_buffers, failure }
     };
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
         let cause =

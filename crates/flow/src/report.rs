@@ -125,6 +125,10 @@ impl Reports {
         *visits == paths
     }
 
+    pub fn visits(&self, routine: RoutineId, block: u32) -> usize {
+        self.visits.get(&(routine, block)).copied().unwrap_or(0)
+    }
+
     /// Keeps the provisional findings whose provisos hold.
     pub fn settle(&mut self) {
         for (key, (proviso, paths, entry)) in self.provisional.drain() {

@@ -10,10 +10,14 @@ use crate::program::{Binding, Program, Routine};
 pub(crate) struct Parameters(u16);
 
 impl Parameters {
-    const ALL: Parameters = Parameters(u16::MAX);
+    pub const ALL: Parameters = Parameters(u16::MAX);
 
-    fn only(position: usize) -> Parameters {
+    pub fn only(position: usize) -> Parameters {
         Parameters(1 << position.min(15))
+    }
+
+    pub fn with(self, other: Parameters) -> Parameters {
+        Parameters(self.0 | other.0)
     }
 
     pub fn contains(self, position: usize) -> bool {
@@ -65,8 +69,8 @@ impl Summary {
         self.written == Parameters::default() && !self.writes_globals
     }
 
-    /// The effects that the function's text allows, whatever path is taken.
-    pub fn outline(program: &Program, routine: &Routine, summaries: &[Summary]) -> Summary {
+    /// The effects that the function's text allows, whatever path is taken, and the blocks that can be reached.
+    pub fn outline(program: &Program, routine: &Routine, summaries: &[Summary]) -> (Summary, Vec<bool>) {
         let mut outline = Outline { sources: vec![0; routine.function.variables.len()], written: 0, kept: 0 };
         for (position, parameter) in routine.function.parameters.iter().enumerate() {
             outline.sources[parameter.var.0 as usize] = u32::from(Parameters::only(position).0);
@@ -98,14 +102,15 @@ impl Summary {
                 }
             }
         }
-        Summary {
+        let summary = Summary {
             never_returns,
             may_exit,
             written: Parameters((outline.written | outline.written >> LOADED) as u16),
             kept: Parameters(outline.kept as u16),
             writes_globals: outline.written & GLOBAL != 0,
             ..Summary::UNKNOWN
-        }
+        };
+        (summary, reached)
     }
 }
 

@@ -5,6 +5,9 @@ use weakspot_ir::{BlockId, Op, Terminator};
 use super::{Machine, State, Step, Value};
 use crate::program::Routine;
 
+/// The guesses charged to a path that starts in the middle of a function.
+const BLIND: u32 = 16;
+
 /// The paths inside one call of a function.
 pub(super) struct Run<'p> {
     pub routine: &'p Routine<'p>,
@@ -13,6 +16,9 @@ pub(super) struct Run<'p> {
     returned: Vec<State>,
     /// While a loop is rehearsed, paths that leave these blocks are dropped.
     pub fence: Option<std::ops::Range<u32>>,
+    /// The innermost running loop's last block, and whether constants show that it is about to end.
+    pub loop_end: u32,
+    pub near_end: bool,
 }
 
 impl Run<'_> {
@@ -35,7 +41,14 @@ impl<'p> Machine<'p> {
         if blocks == 0 {
             return states;
         }
-        let mut run = Run { routine, waiting: vec![Vec::new(); blocks], returned: Vec::new(), fence: None };
+        let mut run = Run {
+            routine,
+            waiting: vec![Vec::new(); blocks],
+            returned: Vec::new(),
+            fence: None,
+            loop_end: u32::MAX,
+            near_end: false,
+        };
         run.waiting[0] = states;
         self.run_blocks(&mut run, 0, blocks as u32);
         run.returned
@@ -44,6 +57,7 @@ impl<'p> Machine<'p> {
     pub(super) fn run_blocks(&mut self, run: &mut Run<'p>, first: u32, end: u32) {
         let mut block = first;
         while block < end && !self.exhausted() {
+            self.rescue(run, block);
             let loop_end = run.routine.loop_ends[block as usize];
             if loop_end > 0 {
                 self.run_loop(run, block, loop_end);
@@ -55,6 +69,24 @@ impl<'p> Machine<'p> {
                 }
                 block += 1;
             }
+        }
+    }
+
+    /// Paths have been dropped or have ended, and none is left for a block of the root. It starts afresh,
+    /// knowing nothing, so that no code goes unseen.
+    fn rescue(&mut self, run: &mut Run, block: u32) {
+        if self.lost_paths
+            && self.depth() == 0
+            && self.rehearsal.is_none()
+            && run.waiting[block as usize].is_empty()
+            && self.reports.visits(self.site.routine, block) == 0
+            && self.reachable[block as usize]
+        {
+            let vars = vec![Value::UNSET; run.routine.function.variables.len()];
+            run.send(
+                BlockId(block),
+                State { vars, guesses: BLIND, speculative: true, blind: true, ..State::default() },
+            );
         }
     }
 
@@ -92,6 +124,7 @@ impl<'p> Machine<'p> {
                 states = self.call_all(call, states);
             } else {
                 self.for_each(&mut states, |machine, state| machine.execute(state, &instruction.op));
+                self.lost_paths |= states.is_empty();
             }
             if states.is_empty() {
                 return;

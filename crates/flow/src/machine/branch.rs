@@ -7,6 +7,9 @@ use super::blocks::Run;
 use super::{Control, Derivation, Machine, Role, State, Step, Term, What};
 use crate::rules::Event;
 
+/// A loop with no more than this to go is cheaper to finish than to jump ahead in.
+const FEW_LAPS: i128 = 3;
+
 #[derive(Clone, Copy)]
 pub(super) enum Condition {
     AtMostZero(Linear),
@@ -56,13 +59,7 @@ impl<'p> Machine<'p> {
         };
         (left, right) = (self.read_as(state, left, ty)?, self.read_as(state, right, ty)?);
         self.observe(state, &Event::Test { test, left: &left, right: &right });
-        let mut difference = self.subtract(&left.sum, &right.sum);
-        if !ordering
-            && let Some(symbol) = difference.as_symbol()
-            && let Role::Derived { how: Derivation::Binary(BinaryOp::Xor), left, right } = *self.role(symbol)
-        {
-            difference = self.subtract(&self.sum(left), &self.sum(right));
-        }
+        let difference = self.subtract(&left.sum, &right.sum);
         let condition = match test.comparison {
             Comparison::Equal => Condition::Zero(difference),
             Comparison::NotEqual => Condition::Nonzero(difference),
@@ -171,9 +168,13 @@ impl<'p> Machine<'p> {
         let Ok(Question { condition, floors }) = self.question(&mut state, test) else { return };
         self.vet_by_test(&condition);
         if let Some(settled) = self.truth(&state, &condition) {
+            let margin =
+                condition.sum().as_constant().filter(|_| targets.iter().any(|to| to.0 >= run.loop_end));
+            run.near_end |= margin.is_some_and(|margin| margin.abs() <= FEW_LAPS);
             return run.send(targets[usize::from(!settled)], state);
         }
         let (subject, guess) = self.subject(&state, &condition);
+        self.lost_paths |= guess;
         self.note_guess(run, &state, condition.sum(), &targets);
         let open = targets.map(|to| !run.is_fenced_off(to) && self.on_route(to, &targets));
         let mut sides = [(open[0] && open[1]).then(|| state.clone()), None];
@@ -300,6 +301,15 @@ impl<'p> Machine<'p> {
                 Role::Order { left, right, prefix } if is_zero => {
                     self.learn_equal_texts(state, left, right, prefix)?
                 }
+                // Some CPUs compare for equality this way.
+                Role::Derived { how: Derivation::Binary(BinaryOp::Xor), left, right } => {
+                    let difference = self.subtract(&self.sum(left), &self.sum(right));
+                    if is_zero {
+                        self.assume(state, &Condition::Zero(difference))?;
+                    } else if !range.contains(0) && difference.symbols().len() == 1 {
+                        self.assume(state, &Condition::Nonzero(difference))?;
+                    }
+                }
                 // The lesser of two values that is found to be below one of them is the other.
                 Role::Derived { how: Derivation::Minimum, left, right } => {
                     for (one, other) in [(left, right), (right, left)] {
@@ -335,9 +345,8 @@ impl<'p> Machine<'p> {
     fn hides_limit(&self, state: &State, how: Derivation, left: super::Value, right: super::Value) -> bool {
         let constant = self.sum(right).as_constant();
         match how {
-            Derivation::Binary(BinaryOp::Xor | BinaryOp::Rem) | Derivation::Wrap(_) | Derivation::Minimum => {
-                false
-            }
+            Derivation::Binary(BinaryOp::Xor | BinaryOp::Rem) | Derivation::Minimum => false,
+            Derivation::Wrap(_) => !self.has_free(state, &self.sum(left)),
             Derivation::Binary(BinaryOp::Div) => constant.is_none(),
             // Low bits say nothing of a number's size.
             Derivation::Binary(BinaryOp::And) => constant.is_none_or(|mask| {

@@ -47,8 +47,21 @@ impl<'p> Machine<'p> {
                     .iter()
                     .for_each(|state| self.observe(state, &crate::rules::Event::Call { call, callee }));
             }
-            match callee.filter(|&callee| self.is_worth_following(callee, call, &states)) {
-                Some(callee) => states = self.follow(callee, call, states),
+            let followed = callee.filter(|&callee| self.is_worth_following(callee, call, &states));
+            if let (Some(callee), Some(state)) = (callee, states.first_mut()) {
+                self.note_buffers(state, callee, call, followed.is_some());
+            }
+            match followed {
+                Some(callee) => {
+                    let spare = states.first().cloned();
+                    states = self.follow(callee, call, states);
+                    // The paths that would have come back may have been dropped.
+                    if states.is_empty() && spare.as_ref().is_some_and(|it| it.guesses > 0 || self.lost_paths)
+                    {
+                        states.extend(spare.map(|state| State { guesses: state.guesses + 1, ..state }));
+                        self.for_each(&mut states, |machine, state| machine.call_unfollowed(state, call));
+                    }
+                }
                 None => self.for_each(&mut states, |machine, state| machine.call_unfollowed(state, call)),
             }
             if results.is_empty() { results = states } else { results.append(&mut states) }
@@ -103,7 +116,7 @@ impl<'p> Machine<'p> {
             return false;
         }
         let cost = summary.cost.unwrap_or(size * 8);
-        if cost <= TINY {
+        if cost <= TINY || summary.decodes && size <= TINY / 2 {
             return self.steps_left() > 0 || !self.overdrawn() && self.depth() == 0 && size <= TINY / 2;
         }
         // A deep call may not spend all that its callers have left.
@@ -182,7 +195,6 @@ impl<'p> Machine<'p> {
             let places = function.parameters.iter().map(|it| extra_arguments.end + it.var.0 as usize);
             for (place, argument) in places.chain(extra_arguments.clone()).zip(&call.arguments) {
                 state.vars[place] = self.moved(state, argument.value, argument.ty);
-                self.note_buffer(state, callee, state.vars[place]);
             }
             // What `va_arg` fetches isn't followed, so a callee that takes no format may write through it.
             let (fixed, extra) = call.arguments.split_at(call.arguments.len() - extra_arguments.len());

@@ -9,6 +9,7 @@ use super::value::patterns;
 use super::{Control, Fill, Frame, Life, Machine, Role, State, Storage, Value, What};
 use crate::conventions::{names_a_count, names_a_message};
 use crate::rules::Event;
+use crate::summary::Parameters;
 
 /// The source that `argv` is said to come from.
 pub(crate) const COMMAND_LINE: &str = "the command line";
@@ -71,7 +72,8 @@ impl Machine<'_> {
             return;
         }
         let origin = self.note(state, What::Parameter(name));
-        (self.effort.input_seen, self.presumes) = (true, true);
+        self.effort.input_seen = true;
+        self.presumed = self.presumed.with(Parameters::only(position));
         let size = self.number(Range::new(0, LONGEST).meet(patterns(count.ty)), Some(origin));
         let object = self.new_object(Storage::Borrowed, name, Some(size.into()), origin);
         state.replace(object, Contents { fill: Fill::Input(origin), ..Contents::default() });

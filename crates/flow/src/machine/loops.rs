@@ -13,6 +13,8 @@ use crate::rules::Event;
 
 /// The laps that run exactly when a jump would lose an untrusted value, as in `n = 10 * n + digit`.
 const MOST_LAPS: usize = 11;
+/// The laps that run exactly, before those, while constants say that the end is near.
+const SHORT_LOOP: usize = 4;
 
 pub(super) struct Rehearsal {
     /// The branches that the lap took.
@@ -43,10 +45,16 @@ impl<'p> Machine<'p> {
         let mut states = self.take_waiting(run, head);
         let (mut jumped, mut lossy) = (Vec::new(), false);
         let mut last = None;
-        for lap in 1..=MOST_LAPS {
+        let (mut lap, mut short_laps) = (0, 0);
+        while lap < MOST_LAPS {
             let first_symbol = self.space.next_symbol();
             let before = states.clone();
             let mut again = self.run_lap(run, head, end, states);
+            if run.near_end && again.len() <= before.len() && short_laps < SHORT_LOOP && !again.is_empty() {
+                (states, short_laps) = (again, short_laps + 1);
+                continue;
+            }
+            lap += 1;
             let mut laps = self.laps(head, end, &before, &mut again, first_symbol);
             last = laps.first().map(|lap| (lap.after.clone(), lap.changes.clone())).or(last);
             let go_on = match lap {
@@ -127,10 +135,16 @@ impl<'p> Machine<'p> {
         for (index, state) in states.iter_mut().enumerate() {
             self.record(state, What::Lap(index));
         }
+        let outer_end = std::mem::replace(&mut run.loop_end, end);
+        run.near_end = false;
         if !states.is_empty() {
             self.run_block(run, head, states);
         }
+
         self.run_blocks(run, head + 1, end);
+        // An inner loop's end is not this one's.
+        let has_inner = run.routine.loop_ends[head as usize + 1..end as usize].iter().any(|&end| end > 0);
+        (run.loop_end, run.near_end) = (outer_end, !has_inner && run.near_end);
         (self.site.block, self.site.index) = (head, 0);
         let again = self.take_waiting(run, head);
         again.iter().for_each(|state| self.observe(state, &Event::Lap));

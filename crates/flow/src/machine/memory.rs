@@ -168,6 +168,9 @@ impl Machine<'_> {
         if let Some(entry) = self.pick_entry(state, target, fill, ty)? {
             return self.first_value(state, &entry, ty);
         }
+        if let Some(origin) = self.past_what_is_set(state, target, ty)? {
+            return Ok(self.undefined(ty, origin).into());
+        }
         let mut shadowed = false;
         if varies && let Some(contents) = state.contents(target.object) {
             let offsets = self.range(state, &target.offset).meet(target.extent);
@@ -189,7 +192,7 @@ impl Machine<'_> {
         }
         let mut origin = fill.input().filter(|_| ty.kind != Kind::Float);
         if fill == Fill::Unknown && !shadowed && self.loads_raw_byte(target, ty) {
-            origin = Some(self.presume(state, Name::default()));
+            origin = Some(self.presume(state, Name::default(), Some(target.object)));
         }
         let symbol = match fill {
             Fill::Undefined(origin) if !shadowed && ty.bits > 0 => self.undefined(ty, origin),
@@ -221,6 +224,27 @@ impl Machine<'_> {
             state.facts.assume_nonzero(&mut self.space, &symbol.into())?;
         }
         Ok(symbol.into())
+    }
+
+    /// Whether a loop reads on past the elements that another has set. Gives the array's declaration.
+    fn past_what_is_set(&mut self, state: &mut State, target: &Target, ty: Type) -> Step<Option<Mark>> {
+        let Some(contents) = state.contents(target.object) else { return Ok(None) };
+        let Fill::Undefined(origin) = contents.fill else { return Ok(None) };
+        let exact = state.guesses == 0 && !state.speculative && self.rehearsal.is_none() && ty.bits > 8;
+        if !exact || !self.has_counter(&target.offset) || contents.input().is_some() {
+            return Ok(None);
+        }
+        let stored = contents
+            .cells
+            .iter()
+            .filter(|cell| !cell.loaded)
+            .map(|cell| self.offset_of(cell).offset(cell.size.into()));
+        let ends: Vec<_> = contents.spans.iter().map(|span| self.sum(span.to)).chain(stored).collect();
+        let Some(last) = ends.iter().max_by_key(|end| self.range(state, end).high) else { return Ok(None) };
+        let gap = self.subtract(last, &target.offset);
+        let beyond = self.all_free(state, &gap) && self.decide(state, &gap)?;
+        Ok((beyond && ends.iter().all(|end| self.at_most(state, end, &target.offset) == Some(true)))
+            .then_some(origin))
     }
 
     /// Where input picks a pointer from a table, such as a handler, each entry gets a path of its own.

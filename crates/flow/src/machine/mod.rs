@@ -45,7 +45,7 @@ use self::{effort::Effort, loops::Rehearsal, trail::Event, value::Meaning, value
 use crate::program::{GlobalId, Program, Routine, RoutineId};
 use crate::report::Reports;
 use crate::rules;
-use crate::summary::Summary;
+use crate::summary::{Parameters, Summary};
 use crate::tally::{self, Verdicts};
 
 /// The outcome of one step of a path. `Infeasible` also ends a path that can't go on.
@@ -102,13 +102,17 @@ pub(crate) struct Machine<'p> {
     held: Vec<u32>,
     collections: u32,
 
+    /// Some path has guessed or met a fault, so a block that none reaches may still be live.
+    lost_paths: bool,
+    /// The root's blocks that no call that never returns cuts off.
+    reachable: Vec<bool>,
     effort: Effort,
     /// Some path of the running block has made no guess.
     exact: bool,
-    /// Something that the root was given is presumed to be untrusted.
-    pub presumes: bool,
-    /// The callees that were followed with a buffer of known size, so need no such assumption.
-    pub given_buffers: Vec<RoutineId>,
+    /// The root's parameters that are presumed to lead to untrusted data.
+    pub presumed: Parameters,
+    /// The callees' parameters that were given a buffer of known size, so need no such presumption.
+    pub given_buffers: Vec<(RoutineId, usize)>,
     pub summary: Summary,
     pub reports: Reports,
     pub verdicts: Verdicts,
@@ -117,7 +121,10 @@ pub(crate) struct Machine<'p> {
 impl<'p> Machine<'p> {
     pub fn new(program: &'p Program<'p>, summaries: &'p [Summary], root: RoutineId) -> Machine<'p> {
         let site = Site { routine: root, ..Site::default() };
+        let (summary, reachable) = Summary::outline(program, program.routine(root), summaries);
         let mut machine = Machine {
+            lost_paths: false,
+            reachable,
             program,
             summaries,
             root,
@@ -147,8 +154,8 @@ impl<'p> Machine<'p> {
             collections: 0,
             effort: Effort::new(program.routine(root)),
             exact: true,
-            summary: Summary::outline(program, program.routine(root), summaries),
-            presumes: false,
+            summary,
+            presumed: Parameters::default(),
             given_buffers: Vec::new(),
             reports: Reports::default(),
             verdicts: Verdicts::default(),

@@ -2,27 +2,51 @@
 
 use weakspot_ir::{Argument, Call, Kind, Name, Op, Operand, Origin, Pointee, Type};
 use weakspot_values::library::Returns;
-use weakspot_values::{Linear, Marks, Range};
+use weakspot_values::{Linear, Marks, Range, Sym};
 
 use super::state::MAIN_LANE;
 use super::value::patterns;
 use super::{
-    Access, Control, Fill, Life, Machine, Mark, Role, Site, State, Step, Storage, Target, Term, Value, What,
+    Access, Control, Fill, Life, Machine, Mark, Role, Site, State, Step, Storage, Target, Term, What,
 };
 use crate::conventions::Convention;
 use crate::program::{Binding, RoutineId};
+use crate::summary::Parameters;
 
 impl Machine<'_> {
     pub fn is_presumed(&self, origin: Mark) -> bool {
         matches!(self.event(origin).what, What::Presumed(_) | What::Parameter(_))
     }
 
-    /// A callee that is given a buffer of known size has a real caller to be judged by.
-    pub(super) fn note_buffer(&mut self, state: &State, callee: RoutineId, argument: Value) {
-        let sized =
-            self.base_of(&self.sum(argument)).is_some_and(|object| self.size_of(state, object).is_some());
-        if sized && self.given_buffers.last() != Some(&callee) {
-            self.given_buffers.push(callee);
+    /// Whether something that the root was given has been presumed untrusted.
+    pub fn presumes(&self) -> bool {
+        self.presumed != Parameters::default()
+    }
+
+    /// The parameters' symbols were the first to be made.
+    fn parameter_position(&self, symbol: Sym) -> Option<usize> {
+        let count = self.program.routine(self.root).function.parameters.len();
+        (symbol.0 as usize).checked_sub(1).filter(|&position| position < count)
+    }
+
+    /// Something is presumed of what `object` holds. Where that isn't a parameter, any of them may lead to it.
+    fn presume_of(&mut self, object: Option<Sym>) {
+        let position = object.and_then(|object| self.parameter_position(object));
+        self.presumed = self.presumed.with(position.map_or(Parameters::ALL, Parameters::only));
+    }
+
+    /// A callee that is given a buffer of known size has a real caller to be judged by, unless the buffer holds
+    /// untrusted data and the call isn't followed.
+    pub(super) fn note_buffers(&mut self, state: &mut State, callee: RoutineId, call: &Call, followed: bool) {
+        for (position, argument) in call.arguments.iter().enumerate() {
+            let pointer = self.evaluate(state, argument.value);
+            let sized = self.base_of(&pointer.sum).filter(|&object| self.size_of(state, object).is_some());
+            let settles = sized.is_some_and(|object| {
+                followed || state.contents(object).is_none_or(|it| it.input().is_none())
+            });
+            if settles && !self.given_buffers.contains(&(callee, position)) {
+                self.given_buffers.push((callee, position));
+            }
         }
     }
 
@@ -31,8 +55,9 @@ impl Machine<'_> {
         self.program.habits.should_check(self.routine().function.name, callee)
     }
 
-    pub(super) fn presume(&mut self, state: &State, source: Name) -> Mark {
-        (self.presumes, self.effort.input_seen) = (true, true);
+    pub(super) fn presume(&mut self, state: &State, source: Name, object: Option<Sym>) -> Mark {
+        self.presume_of(object);
+        self.effort.input_seen = true;
         self.note(state, What::Presumed(source))
     }
 
@@ -46,33 +71,30 @@ impl Machine<'_> {
     /// The name of the root's parameter, of type `char *`, that the target is in.
     pub(super) fn text_parameter(&self, target: &Target) -> Option<Name> {
         let function = self.program.routine(self.root).function;
-        // The parameters' symbols were the first to be made.
-        let parameter = function.parameters.get((target.object.0 as usize).checked_sub(1)?)?;
+        let parameter = function.parameters[self.parameter_position(target.object)?];
         function.variables[parameter.var.0 as usize].name.filter(|_| parameter.pointee == Pointee::Text)
     }
 
     /// A string that the root is given may be of any length.
     pub(super) fn presume_length(&mut self, state: &State, target: &Target) -> Option<Mark> {
         let name = self.text_parameter(target)?;
-        self.presumes = true;
+        self.presume_of(Some(target.object));
         Some(self.note(state, What::Parameter(name)))
     }
 
-    /// Whether a parameter's text may lack a character: nothing here has searched it before.
+    /// Whether text from elsewhere may lack a character: nothing here has searched it before.
     pub(super) fn may_lack(&mut self, text: &Term, sought: Option<&[u8]>) -> bool {
-        let is_parameter =
-            self.target(&text.sum).is_some_and(|target| self.text_parameter(&target).is_some());
+        let object = self.base_of(&text.sum).filter(|&object| matches!(self.role(object), Role::Pointer));
+        let Some(object) = object.filter(|_| sought.is_some() && self.depth() == 0) else { return false };
         let key = (
-            Site {
-                routine: self.root,
-                block: u32::MAX,
-                index: text.sum.symbols().first().map_or(0, |it| it.0),
-            },
-            None,
+            Site { routine: self.root, block: u32::MAX, index: 0 },
+            sought.and_then(|it| it.first().copied()),
         );
-        let is_first = is_parameter && *self.searches.entry(key).or_insert(self.site) == self.site;
-        let presumed = is_first && sought.is_some();
-        self.presumes |= presumed;
+        let presumed = *self.searches.entry(key).or_insert(self.site) == self.site
+            && self.routine().unit.origin == Origin::Source;
+        if presumed {
+            self.presume_of(Some(object));
+        }
         presumed
     }
 
@@ -169,7 +191,7 @@ impl Machine<'_> {
             return Ok(false);
         }
         self.call_unknown(state, call, None)?;
-        let origin = self.presume(state, name);
+        let origin = self.presume(state, name, None);
         if size.single().is_none() && self.has_free(state, &terms[at + 1].sum) {
             let size = self.read_size(state, terms[at + 1])?;
             self.access(state, Access::write(terms[at], call.arguments[at].value, size).via(Some(name)))?;
@@ -202,7 +224,7 @@ impl Machine<'_> {
         } else if advances {
             self.call_unknown(state, call, None)?;
         }
-        let origin = arrived.unwrap_or_else(|| self.presume(state, name));
+        let origin = arrived.unwrap_or_else(|| self.presume(state, name, None));
         let number = match advances && arrived.is_none() {
             true => self.number(patterns(ty), Some(origin)),
             false => self.decoded(name, &given.sum, patterns(ty), origin),
@@ -212,13 +234,7 @@ impl Machine<'_> {
     }
 
     /// The same bytes decode to the same number.
-    pub(super) fn decoded(
-        &mut self,
-        name: Name,
-        source: &Linear,
-        range: Range,
-        origin: Mark,
-    ) -> weakspot_values::Sym {
+    pub(super) fn decoded(&mut self, name: Name, source: &Linear, range: Range, origin: Mark) -> Sym {
         let key = (MAIN_LANE, *source, name);
         let number = self
             .members
@@ -242,7 +258,7 @@ impl Machine<'_> {
         let size = target.and_then(|target| self.size_of(state, target.object)?.as_constant());
         let (Some(target), Some(size @ 1..=8)) = (target, size) else { return Ok(false) };
         self.call_unknown(state, call, None)?;
-        let origin = self.presume(state, name);
+        let origin = self.presume(state, name, None);
         let number = self.number(patterns(ty).meet(Range::unsigned(8 * size as u8)), Some(origin));
         let value = self.keep(number);
         self.store(state, &target, value, size as u8)?;

@@ -29,6 +29,9 @@ fn sign(range: Range) -> (bool, bool, bool) {
 
 impl Machine<'_> {
     pub(super) fn prune(&mut self, states: &mut Vec<State>, most: usize) {
+        if states.iter().any(|state| !state.blind) {
+            states.retain(|state| !state.blind);
+        }
         if states.len() < 2 {
             return;
         }

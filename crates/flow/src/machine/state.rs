@@ -22,6 +22,8 @@ pub(crate) struct State {
     pub speculative: bool,
     /// The globals still hold their initial values.
     pub pristine: bool,
+    /// It started in the middle of a function, only to see code that no other path reached.
+    pub blind: bool,
     pub returned: Value,
 }
 

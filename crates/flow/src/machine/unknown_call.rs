@@ -35,9 +35,7 @@ impl<'p> Machine<'p> {
         for (position, argument) in call.arguments.iter().enumerate() {
             let value = self.value_of(state, argument.value);
             let term = *self.term(value);
-            if let Some((_, Binding::Routine(routine))) = callee {
-                self.note_buffer(state, routine, value);
-            }
+
             // A pointer that is only logged does no harm, unless it is printed as text.
             if (!after_format || prints_text) && !summary.never_returns {
                 self.observe(state, &Event::Passed { pointer: &term, operand: argument.value, callee: name });

@@ -30,7 +30,7 @@ impl Machine<'_> {
             return Ok(*sum);
         } else if !free || !self.can_leave(state, sum, domain) {
             // Opaque values are taken not to wrap, unless the type is narrow enough to be cut to on purpose.
-            let cut = bits < 32 && last - first > 2 && !free;
+            let cut = (bits < 32 || sum.common_factor() >= 1 << 16) && last - first > 2 && !free;
             return if cut { self.wrapped(state, sum, range, domain, bits) } else { Ok(*sum) };
         }
         if last - first <= 2 || self.has_counter(sum) {
@@ -42,6 +42,13 @@ impl Machine<'_> {
             }
             if first == last {
                 return Ok(sum.offset(-first << bits));
+            }
+        }
+        if sum.constant != 0 && !self.has_counter(sum) {
+            // So that a test of `x - 1` says something of `x`.
+            let whole = self.wrap(state, &sum.offset(-sum.constant), domain, bits)?;
+            if self.range(state, &whole).within(domain) {
+                return self.wrap(state, &whole.offset(sum.constant.rem_euclid(1 << bits)), domain, bits);
             }
         }
         self.wrapped(state, sum, range, domain, bits)

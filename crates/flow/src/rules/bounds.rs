@@ -46,7 +46,7 @@ pub(super) fn report(
         return;
     }
     let confidence = match overrun.basis {
-        _ if spills || (machine.presumes || state.speculative) && machine.has_counter(&overrun.excess) => {
+        _ if spills || (machine.presumes() || state.speculative) && machine.has_counter(&overrun.excess) => {
             Confidence::Medium
         }
         _ if origin.is_none() && state.guesses > 0 && (machine.depth() > 0 || is_heap) => Confidence::Medium,

@@ -31,7 +31,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             let (since, event) = (machine.guesses_since(state, origin), machine.event(origin));
             let claim = match event.what {
                 // Chance decides whether a library function fails, so unrelated tests can't rule that out.
-                What::Null(Some(_)) => Claim::after(&RULE, since + u32::from(machine.presumes), 2),
+                What::Null(Some(_)) => Claim::after(&RULE, since + u32::from(machine.presumes()), 2),
                 _ if state.speculative => return,
                 _ if state.guesses == 0 => Claim::after(&RULE, 0, 0),
                 _ if machine.depth() > 0 => return,
