@@ -11,6 +11,7 @@ mod liveness;
 mod machine;
 mod program;
 mod report;
+mod reports;
 mod rules;
 mod summary;
 mod tally;
@@ -18,15 +19,14 @@ mod tally;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 use weakspot_ir::{Finding, Location, Unit};
 use weakspot_values::Library;
 
-use machine::Machine;
+use machine::{Machine, Settled};
 use program::{Program, RoutineId};
-use report::Reports;
+use reports::{Entry, Key};
 pub use rules::RULES;
-use summary::{Parameters, Summary};
+use summary::Summary;
 pub use tally::Tally;
 
 #[derive(Debug, Default)]
@@ -49,58 +49,38 @@ pub struct Failure {
 pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
     let program = Program::link(&mut units, library);
     let mut summaries = vec![Summary::UNKNOWN; program.routines.len()];
-    let (mut reports, mut failures) = (Reports::default(), Vec::new());
-    let (mut assumed, mut given_buffers) = (Vec::new(), FxHashSet::default());
     let mut tallies = vec![Tally::default(); program.routines.len()];
+    let (mut entries, mut failures, mut settled) = (Vec::new(), Vec::new(), Settled::default());
     for mut level in program.levels() {
         // The largest first, so that no thread is left alone with one at the end.
         level.sort_by_key(|&routine| std::cmp::Reverse(program.routine(routine).size));
-        let outcomes: Vec<_> = level
-            .par_iter()
-            .with_max_len(4)
-            .map(|&routine| analyse_routine(&program, &summaries, routine))
-            .collect();
+        let analyse = |&routine| analyse_routine(&program, &summaries, routine);
+        let outcomes: Vec<_> = level.par_iter().with_max_len(2).map(analyse).collect();
         for (id, outcome) in level.into_iter().zip(outcomes) {
             summaries[id.0 as usize] = outcome.summary;
             tallies[id.0 as usize] = outcome.tally;
-            given_buffers.extend(outcome.given_buffers);
-            assumed.extend((outcome.presumed != Parameters::default()).then_some((
-                id,
-                outcome.presumed,
-                outcome.assumed,
-            )));
-            reports.absorb(outcome.reports);
-            let routine = program.routine(id);
-            let location = Location {
-                path: routine.unit.path,
-                place: routine.function.start,
-                function: routine.function.name,
-            };
+            entries.extend(outcome.entries);
+            for (call, parameters) in outcome.settled {
+                settled.entry(call).and_modify(|known| *known = known.with(parameters)).or_insert(parameters);
+            }
+            let (unit, function) = (program.routine(id).unit, program.routine(id).function);
+            let location = Location { path: unit.path, place: function.start, function: function.name };
             failures.extend(outcome.failure.map(|message| Failure { location, message }));
         }
     }
-    // What a real caller passes counts for more than what was assumed.
-    for (id, presumed, unsure) in assumed {
-        let mut positions = 0..program.routine(id).function.parameters.len();
-        if !positions.any(|position| presumed.contains(position) && given_buffers.contains(&(id, position))) {
-            reports.absorb(unsure);
-        }
-    }
+    reports::drop_needless_presumptions(&mut entries, &settled);
     let mut tallies = tallies.into_iter();
     let tallies =
         program.units.iter().map(|unit| tallies.by_ref().take(unit.functions.len()).collect()).collect();
-    Analysis { findings: reports.into_findings(), failures, tallies }
+    Analysis { findings: reports::distinct_findings(entries), failures, tallies }
 }
 
 #[derive(Default)]
 struct Outcome {
     summary: Summary,
     tally: Tally,
-    reports: Reports,
-    /// The findings that may rest on what was assumed of the parameters.
-    assumed: Reports,
-    presumed: Parameters,
-    given_buffers: Vec<(RoutineId, usize)>,
+    entries: Vec<(Key, Entry)>,
+    settled: Settled,
     failure: Option<String>,
 }
 
@@ -108,9 +88,8 @@ fn analyse_routine(program: &Program, summaries: &[Summary], routine: RoutineId)
     let run = || {
         let mut machine = Machine::new(program, summaries, routine);
         let failure = (!machine.run()).then(|| "the function is too complex to follow to its end".to_owned());
-        let assumed = if machine.presumes() { machine.reports.take_unsure() } else { Reports::default() };
-        let Machine { summary, verdicts, reports, presumed, given_buffers, .. } = machine;
-        Outcome { summary, tally: verdicts.tally(), reports, assumed, presumed, given_buffers, failure }
+        let Machine { summary, verdicts, reports, settled, .. } = machine;
+        Outcome { summary, tally: verdicts.tally(), entries: reports.into_entries(), settled, failure }
     };
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
         let cause =

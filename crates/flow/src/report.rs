@@ -1,12 +1,11 @@
 //! Turns what a rule saw on a path into a finding, with the events that matter as its path.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use weakspot_ir::{Confidence, Evidence, Finding, Location, Place, Rule, Severity, Step};
+use weakspot_ir::{Confidence, Evidence, Finding, Location, Rule, Severity, Step};
 use weakspot_values::{Linear, Range, Sym};
 
 use crate::machine::{Control, Machine, Mark, Role, Site, State, What};
 
-use crate::program::RoutineId;
+use crate::reports::Entry;
 
 const MOST_DECISIONS: usize = 4;
 
@@ -104,97 +103,12 @@ impl Claim {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Reports {
-    findings: FxHashMap<Key, (Finding, Option<Site>)>,
-    /// Findings that wait on a proviso, with the number of paths that showed each.
-    provisional: FxHashMap<Key, (Proviso, usize, (Finding, Option<Site>))>,
-    corroborated: FxHashSet<Key>,
-    /// How many paths have entered each block.
-    visits: FxHashMap<(RoutineId, u32), usize>,
-}
-
-/// A rule's name and a site.
-type Key = (&'static str, Site);
-
-impl Reports {
-    /// Returns whether these are the first paths there.
-    pub fn visit(&mut self, routine: RoutineId, block: u32, paths: usize) -> bool {
-        let visits = self.visits.entry((routine, block)).or_default();
-        *visits += paths;
-        *visits == paths
-    }
-
-    pub fn visits(&self, routine: RoutineId, block: u32) -> usize {
-        self.visits.get(&(routine, block)).copied().unwrap_or(0)
-    }
-
-    /// Keeps the provisional findings whose provisos hold.
-    pub fn settle(&mut self) {
-        for (key, (proviso, paths, entry)) in self.provisional.drain() {
-            let holds = match proviso {
-                Proviso::OnEveryPath => {
-                    self.visits.get(&(key.1.routine, key.1.block)).is_some_and(|&all| paths >= all)
-                }
-                _ => self.corroborated.contains(&key),
-            };
-            if holds {
-                self.findings.entry(key).or_insert(entry);
-            }
-        }
-        self.visits = FxHashMap::default();
-    }
-    pub fn take_unsure(&mut self) -> Reports {
-        let findings = self.findings.extract_if(|_, entry| entry.0.confidence < Confidence::High).collect();
-        Reports { findings, ..Reports::default() }
-    }
-
-    /// Keeps the surer of two findings at one place, and then the one with the shorter path.
-    pub fn absorb(&mut self, other: Reports) {
-        let merit = |finding: &Finding| (finding.confidence, std::cmp::Reverse(finding.path.len()));
-        for (key, new) in other.findings {
-            if self.findings.get(&key).is_none_or(|old| merit(&old.0) < merit(&new.0)) {
-                self.findings.insert(key, new);
-            }
-        }
-    }
-
-    /// One finding for each root, for each operation, and for each rule on a line.
-    pub fn into_findings(self) -> Vec<Finding> {
-        let mut all: Vec<_> = self.findings.into_iter().collect();
-        let priority = |name: &str| crate::RULES.iter().position(|rule| rule.name == name);
-        all.sort_by_key(|((rule, site), (finding, _))| {
-            (std::cmp::Reverse(finding.confidence), priority(rule), finding.location, *site)
-        });
-        let (mut roots, mut operations, mut lines) =
-            (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
-        let mut findings = Vec::new();
-        for ((rule, site), (finding, root)) in all {
-            let Location { path, place, .. } = finding.location;
-            let line = place.line().map_or(place, |line| Place::Text { line, column: 0, width: 0 });
-            if root.is_none_or(|root| roots.insert((rule, root)))
-                && lines.insert((rule, path, line))
-                && operations.insert(site)
-            {
-                findings.push(finding);
-            }
-        }
-        findings.sort_by_key(|finding| (finding.location, finding.rule.name));
-        findings
-    }
-}
-
 impl Machine<'_> {
     /// Records a finding. `write` runs only if the finding is new.
     pub fn report(&mut self, state: &State, claim: Claim, write: impl FnOnce(&Self) -> Report) {
         let site = claim.site.unwrap_or(self.site);
         let key = (claim.rule.name, site);
-        if self.reports.findings.get(&key).is_some_and(|known| known.0.confidence >= claim.confidence) {
-            return;
-        } else if claim.proviso != Proviso::None
-            && let Some(known) = self.reports.provisional.get_mut(&key)
-        {
-            known.1 += 1;
+        if !self.reports.is_new(key, claim.confidence, claim.proviso) {
             return;
         }
         let report = write(self);
@@ -211,15 +125,12 @@ impl Machine<'_> {
             label: report.label,
             advice: report.advice.unwrap_or_else(|| claim.rule.advice.to_owned()),
         };
-        let entry = (finding, claim.root.map(|root| self.event(root).site));
-        match claim.proviso {
-            Proviso::None => drop(self.reports.findings.insert(key, entry)),
-            proviso => drop(self.reports.provisional.insert(key, (proviso, 1, entry))),
-        }
+        let root = claim.root.map(|root| self.event(root).site);
+        self.reports.add(key, claim.proviso, Entry { finding, root, presumed: (self.root, self.presumed) });
     }
 
     pub fn corroborate(&mut self, rule: &'static Rule, site: Site) {
-        self.reports.corroborated.insert((rule.name, site));
+        self.reports.corroborate((rule.name, site));
     }
 
     /// The symbols in a sum, and those that they were made from.

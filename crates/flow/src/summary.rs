@@ -10,7 +10,9 @@ use crate::program::{Binding, Program, Routine};
 pub(crate) struct Parameters(u16);
 
 impl Parameters {
-    pub const ALL: Parameters = Parameters(u16::MAX);
+    const ALL: Parameters = Parameters(u16::MAX);
+    /// Stands for what is reached through some parameter.
+    pub const INDIRECT: Parameters = Parameters(1 << 15);
 
     pub fn only(position: usize) -> Parameters {
         Parameters(1 << position.min(15))
@@ -18,6 +20,10 @@ impl Parameters {
 
     pub fn with(self, other: Parameters) -> Parameters {
         Parameters(self.0 | other.0)
+    }
+
+    pub fn overlaps(self, other: Parameters) -> bool {
+        self.0 & other.0 != 0
     }
 
     pub fn contains(self, position: usize) -> bool {

@@ -78,6 +78,7 @@ pub(crate) struct Overrun {
 }
 
 #[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one access")]
 pub(crate) enum Bounds {
     Kept,
     Undecided,

@@ -6,10 +6,10 @@ use crate::program::Routine;
 /// The steps that a function gets, and those for each of its instructions.
 const ORDINARY: (usize, usize) = (200, 4);
 /// The same, once untrusted data has been seen.
-const WITH_INPUT: (usize, usize) = (2_000, 14);
+const WITH_INPUT: (usize, usize) = (800, 12);
 /// Besides, for paths that carry untrusted data and have made no guess: all that they show is real.
-const EXACT_STEPS: usize = 8_000;
-/// From `main`, where the globals are known too, exact paths go furthest.
+const EXACT_STEPS: usize = 2_500;
+/// From a program's entry, exact paths go furthest.
 const EXACT_STEPS_FROM_MAIN: usize = 60_000;
 /// Past its budget a function is finished along one path, and at this many budgets it is given up.
 const OVERDRAFT: usize = 24;
@@ -26,7 +26,8 @@ pub(super) struct Effort {
 
 impl Effort {
     pub fn new(routine: &Routine) -> Effort {
-        let exact_budget = if routine.is_main() { EXACT_STEPS_FROM_MAIN } else { EXACT_STEPS };
+        let is_entry = matches!(routine.function.name.as_str(), "main" | "app_main" | "loop");
+        let exact_budget = if is_entry { EXACT_STEPS_FROM_MAIN } else { EXACT_STEPS };
         Effort { input_seen: false, size: routine.size, passed: 0, steps: 0, exact_steps: 0, exact_budget }
     }
 

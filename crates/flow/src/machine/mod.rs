@@ -43,10 +43,12 @@ pub(crate) use self::value::{Control, Derivation, NULL_PAGE, Role, Storage, Term
 pub(crate) use self::vetting::Language;
 use self::{effort::Effort, loops::Rehearsal, trail::Event, value::Meaning, value::Window};
 use crate::program::{GlobalId, Program, Routine, RoutineId};
-use crate::report::Reports;
+use crate::reports::Reports;
 use crate::rules;
 use crate::summary::{Parameters, Summary};
 use crate::tally::{self, Verdicts};
+
+pub(crate) type Settled = FxHashMap<(RoutineId, Site), Parameters>;
 
 /// The outcome of one step of a path. `Infeasible` also ends a path that can't go on.
 pub(crate) type Step<T = ()> = Result<T, Infeasible>;
@@ -111,8 +113,8 @@ pub(crate) struct Machine<'p> {
     exact: bool,
     /// The root's parameters that are presumed to lead to untrusted data.
     pub presumed: Parameters,
-    /// The callees' parameters that were given a buffer of known size, so need no such presumption.
-    pub given_buffers: Vec<(RoutineId, usize)>,
+    /// For each callee and call, the parameters that need no such presumption.
+    pub settled: Settled,
     pub summary: Summary,
     pub reports: Reports,
     pub verdicts: Verdicts,
@@ -156,7 +158,7 @@ impl<'p> Machine<'p> {
             exact: true,
             summary,
             presumed: Parameters::default(),
-            given_buffers: Vec::new(),
+            settled: Settled::default(),
             reports: Reports::default(),
             verdicts: Verdicts::default(),
         };
@@ -174,7 +176,7 @@ impl<'p> Machine<'p> {
             self.leave_root(&state);
         }
         self.summary.cost = Some(self.effort.total());
-        self.reports.settle();
+
         !self.exhausted()
     }
 

@@ -29,25 +29,29 @@ impl Machine<'_> {
         (symbol.0 as usize).checked_sub(1).filter(|&position| position < count)
     }
 
-    /// Something is presumed of what `object` holds. Where that isn't a parameter, any of them may lead to it.
+    /// Something is presumed of what `object` holds.
     fn presume_of(&mut self, object: Option<Sym>) {
         let position = object.and_then(|object| self.parameter_position(object));
-        self.presumed = self.presumed.with(position.map_or(Parameters::ALL, Parameters::only));
+        self.presumed = self.presumed.with(position.map_or(Parameters::INDIRECT, Parameters::only));
     }
 
-    /// A callee that is given a buffer of known size has a real caller to be judged by, unless the buffer holds
-    /// untrusted data and the call isn't followed.
+    /// Notes the parameters that this call leaves nothing to presume of: those given a buffer of known size or a
+    /// constant, unless the buffer holds untrusted data and the call isn't followed.
     pub(super) fn note_buffers(&mut self, state: &mut State, callee: RoutineId, call: &Call, followed: bool) {
+        let mut settled = Parameters::default();
         for (position, argument) in call.arguments.iter().enumerate() {
             let pointer = self.evaluate(state, argument.value);
             let sized = self.base_of(&pointer.sum).filter(|&object| self.size_of(state, object).is_some());
-            let settles = sized.is_some_and(|object| {
-                followed || state.contents(object).is_none_or(|it| it.input().is_none())
-            });
-            if settles && !self.given_buffers.contains(&(callee, position)) {
-                self.given_buffers.push((callee, position));
+            if followed && sized.is_some() {
+                settled = settled.with(Parameters::only(position)).with(Parameters::INDIRECT);
+            } else if pointer.sum.symbols().is_empty()
+                || sized.is_some() && !self.holds_input(state, &pointer.sum)
+            {
+                settled = settled.with(Parameters::only(position));
             }
         }
+        let known = self.settled.entry((callee, self.site)).or_default();
+        *known = known.with(settled);
     }
 
     /// Whether other callers test the function's result for null, and the running one never does.

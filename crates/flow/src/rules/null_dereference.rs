@@ -50,14 +50,23 @@ fn check_object(machine: &mut Machine, state: &State, access: &Access, target: &
     let meaning = *machine.meaning(object);
     let can_fail = meaning.control == Control::Outcome;
     if range.single() == Some(0) {
-        let Some(test) = zero_test(machine, state, object) else { return };
+        let Some(test) = zero_test(machine, state, object) else {
+            // A wrapper has seen the failure and passed it on, to a caller that is the odd one out.
+            let wrapper = machine.location(machine.event(meaning.origin).site).function;
+            if can_fail && machine.depth() == 0 && machine.should_check(wrapper) {
+                machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(meaning.origin), |machine| {
+                    describe(machine, access, 690, "is null when the call fails").caused_by(meaning.origin).severity(Severity::Low)
+                });
+            }
+            return;
+        };
         // The test itself is a guess, but one that the program's author thought possible.
         let guesses = machine.guesses_since(state, test).saturating_sub(u32::from(!can_fail));
         if guesses == 0 && (can_fail || machine.event(test).site.routine == machine.root) {
             let claim = Claim::new(&RULE, if can_fail { Confidence::High } else { Confidence::Medium }).rooted_in(test);
             machine.report(state, claim, |machine| describe(machine, access, 476, "was found to be null").caused_by(test));
         }
-    } else if can_fail && range.contains(0) && !state.facts.marks(object).has(Marks::GUARDED) && !state.speculative {
+    } else if can_fail && range.contains(0) && !state.facts.marks(object).has(Marks::GUARDED) && (!state.speculative || machine.depth() == 0 && machine.guesses_since(state, meaning.origin) == 0) {
         let is_memory = matches!(machine.storage(object), Some(Storage::Resource(family)) if family != Family::Stream);
         machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(meaning.origin), |machine| {
             let habit = matches!(machine.event(meaning.origin).what, What::Fallible(_));
