@@ -58,7 +58,8 @@ pub(crate) fn build(image: &Image, body: &Body, surroundings: &dyn Surroundings)
         passes += 1;
     }
     let mut graph = builder.graph;
-    graph.join_moves(body);
+    graph.join_tails();
+    graph.join_moves();
     graph.interned = FxHashMap::default();
     graph.values.shrink_to_fit();
     let saves = graph

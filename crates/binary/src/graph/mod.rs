@@ -9,6 +9,7 @@ mod division;
 mod moves;
 mod state;
 mod table;
+mod tails;
 mod transfer;
 
 use rustc_hash::FxHashMap;

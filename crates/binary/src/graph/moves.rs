@@ -3,9 +3,8 @@
 //! For each class of size, that code moves the first word and the last, which may overlap, and for large
 //! sizes the aligned words between them. Taken one by one these accesses are hard to prove in bounds.
 
-use super::{Effect, Ending, Graph, Id, Node};
-use crate::operation::Operation::{Add, And, Shl, Shr, Sub};
-use crate::recover::Body;
+use super::{Effect, Graph, Id, Node};
+use crate::operation::Operation::{Add, And, Sub};
 
 /// How many effects before the last word's store the first word's may be.
 const FARTHEST: usize = 6;
@@ -98,62 +97,7 @@ impl Graph {
         }
     }
 
-    /// What a value is a conversion of, or with `shifts` a rounding.
-    fn unconverted(&self, mut id: Id, shifts: bool) -> Id {
-        for _ in 0..6 {
-            id = match self.node(id) {
-                Node::Convert(_, from) => from,
-                Node::Binary(Shl | Shr(_), from, _) if shifts => from,
-                _ => break,
-            };
-        }
-        id
-    }
-
-    /// The stores that are made when one low bit of `count` is set, and move that many bytes.
-    fn tail_stores(&self, body: &Body, block: usize, count: Id) -> Vec<usize> {
-        let tail = |test: usize| {
-            let Ending::Branch(condition) = self.blocks[test].ending else { return None };
-            let Node::Binary(_, masked, _) = self.node(condition) else { return None };
-            let (_, bit) =
-                self.constant_operand(masked, And).filter(|it| self.unconverted(it.0, false) == count)?;
-            let sides = body.blocks[test].exit.successors().map(|it| it as usize);
-            let sides = sides
-                .flat_map(|it| [Some(it), body.blocks[it].exit.successors().next().map(|it| it as usize)])
-                .flatten();
-            let effects = sides
-                .filter(|&it| body.blocks[it].predecessors.len() == 1)
-                .flat_map(|it| self.blocks[it].effects.clone().take(2));
-            let moves = |&at: &usize| matches!(self.effects[at].1, Effect::Store { value, .. } if u64::from(self.bits(value)) == bit * 8);
-            effects.map(|it| it as usize).find(moves).filter(|_| bit < 8)
-        };
-        (block.saturating_sub(FARTHEST * 2)..self.blocks.len().min(block + FARTHEST * 2))
-            .filter_map(tail)
-            .collect()
-    }
-
-    /// Another form moves the whole words, and then a tail for each low bit of the size.
-    fn join_tails(&mut self, body: &Body) {
-        for block in 0..self.blocks.len() {
-            for at in self.blocks[block].effects.clone().map(|it| it as usize) {
-                let (place, mut effect) = self.effects[at];
-                let (Effect::Copy { size, .. } | Effect::Fill { size, .. }) = &mut effect else { continue };
-                let count = self.unconverted(*size, true);
-                let tails = if self.possible(*size) & 3 == 0 {
-                    self.tail_stores(body, block, count)
-                } else {
-                    Vec::new()
-                };
-                if tails.len() >= 2 {
-                    *size = self.resize(count, self.bits(*size));
-                    tails.into_iter().chain([at]).for_each(|it| self.effects[it] = (place, effect));
-                }
-            }
-        }
-    }
-
-    pub(super) fn join_moves(&mut self, body: &Body) {
-        self.join_tails(body);
+    pub(super) fn join_moves(&mut self) {
         let store = |graph: &Graph, at: usize| {
             if let Effect::Store { address, value } = graph.effects[at].1 {
                 Some((address, value))

@@ -29,6 +29,30 @@ const BARE_METAL: &[(&str, &str)] = &[
     ("xtensa-lx106-elf", ""),
 ];
 
+/// The rules that need nothing that only source has: types, names, exact sizes.
+const RULES_WITHOUT_TYPES: &[&str] = &[
+    "buffer-over-read",
+    "buffer-overflow",
+    "command-injection",
+    "data-race",
+    "division-by-zero",
+    "double-free",
+    "file-race",
+    "format-string",
+    "integer-overflow",
+    "invalid-free",
+    "leak",
+    "mismatched-free",
+    "null-dereference",
+    "path-traversal",
+    "reachable-assertion",
+    "sql-injection",
+    "unbounded-resource",
+    "uninitialised",
+    "untrusted-pointer",
+    "use-after-free",
+];
+
 fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
@@ -103,11 +127,10 @@ fn lifted_functions_compute_what_the_cpu_does() {
 
 #[test]
 #[ignore = "needs the cross compilers"]
-fn every_rule_finds_its_flaws_on_every_cpu() {
+fn the_rules_find_their_fixtures_flaws_on_every_cpu() {
     let mut wrong = Vec::new();
-    for fixture in std::fs::read_dir(tests_folder().join("../../flow/tests/fixtures")).unwrap() {
-        let source = fixture.unwrap().path();
-        let rule = source.file_stem().unwrap().to_str().unwrap();
+    for rule in RULES_WITHOUT_TYPES {
+        let source = tests_folder().join(format!("../../flow/tests/fixtures/{rule}.c"));
         for (target, set, _) in LINUX {
             let mut found = BTreeSet::new();
             for level in ["-O0", "-O2"] {
