@@ -169,10 +169,8 @@ impl Graph {
 
     /// Combines flags on each way into a block, where one comparison set them all.
     fn through_phis(&mut self, operation: Operation, left: Id, right: Id) -> Option<Id> {
-        let phi =
-            |id| if let Node::Phi(index) = self.node(id) { Some(&self.phis[index as usize]) } else { None };
-        let first = phi(left)?;
-        let others = match phi(right) {
+        let first = self.phi_of(left)?;
+        let others = match self.phi_of(right) {
             Some(second) if second.block == first.block => second.inputs.clone(),
             _ => vec![self.constant(right).map(|_| right)?; first.inputs.len()],
         };

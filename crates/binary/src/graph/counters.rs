@@ -46,8 +46,7 @@ impl Graph {
     fn counter(&self, value: Id, bound: Id) -> Option<(Id, u64)> {
         let number = |id| self.signed_constant(id).or(self.frame_offset(id));
         let ((phi, ahead), bound) = (self.core(value), number(bound)?);
-        let Node::Phi(index) = self.node(phi) else { return None };
-        let inputs = &self.phis[index as usize].inputs;
+        let inputs = &self.phi_of(phi)?.inputs;
         let (_, step) =
             inputs.iter().map(|&it| self.core(it)).find(|&(core, step)| core == phi && step > 0)?;
         // The last step is left out, so that a loop that is off by one is still seen to be.

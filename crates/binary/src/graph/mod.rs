@@ -221,6 +221,10 @@ impl Graph {
         if let Node::Frame(offset) = self.node(id) { Some(offset) } else { None }
     }
 
+    fn phi_of(&self, id: Id) -> Option<&Phi> {
+        if let Node::Phi(index) = self.node(id) { Some(&self.phis[index as usize]) } else { None }
+    }
+
     pub fn effects_of(&self, block: usize) -> &[(u64, Effect)] {
         let range = &self.blocks[block].effects;
         &self.effects[range.start as usize..range.end as usize]

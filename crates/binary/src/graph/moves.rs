@@ -119,7 +119,7 @@ impl Graph {
                     let same = moves.iter().rev().take(2).find(|it| it.1 == effect);
                     self.effects[last] = (same.map_or(self.effects[last].0, |it| it.0), effect);
                     moves.push(self.effects[last]);
-                    // A first byte is moved before the size's class is known, and stands by itself for a size of 1.
+                    // A first byte is moved before the class is known, and is all of a size of 1.
                     if self.bits(start.1) > 8 {
                         self.effects[first].1 = Effect::Nothing;
                     }

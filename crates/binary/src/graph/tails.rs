@@ -36,7 +36,10 @@ impl Graph {
             return None;
         };
         let Node::Binary(Add, left, right) = self.node(address) else { return None };
-        let is_offset = |&id: &Id| matches!(self.node(self.stripped(id, false)), Node::Phi(it) if self.phis[it as usize].block as usize == block && self.constant(self.phis[it as usize].inputs[0]) == Some(0));
+        let is_offset = |&id: &Id| {
+            let phi = self.phi_of(self.stripped(id, false));
+            phi.is_some_and(|it| it.block as usize == block && self.constant(it.inputs[0]) == Some(0))
+        };
         let offset = [left, right].into_iter().find(is_offset)?;
         let size = self
             .tested(block)
@@ -48,10 +51,11 @@ impl Graph {
 
     /// Whether an address is counted from a pointer that is `target` when there are no whole words.
     fn is_tail(&self, address: Id, target: Id) -> bool {
-        let is_cursor =
-            |id| matches!(self.node(id), Node::Phi(it) if self.phis[it as usize].inputs.contains(&target));
-        is_cursor(address)
-            || matches!(self.node(address), Node::Binary(Add, left, right) if is_cursor(left) || is_cursor(right))
+        let is_cursor = |id| self.phi_of(id).is_some_and(|it| it.inputs.contains(&target));
+        match self.node(address) {
+            Node::Binary(Add, left, right) => is_cursor(left) || is_cursor(right),
+            _ => is_cursor(address),
+        }
     }
 
     fn join_tail(&mut self, block: usize, at: usize) -> Option<()> {
@@ -63,13 +67,18 @@ impl Graph {
             return None;
         };
         let (target, count) = (*target, self.stripped(*size, true));
-        let is_low_bit = |id| matches!(self.constant_operand(id, And), Some((from, 2 | 4)) if self.stripped(from, false) == count);
+        let is_low_bit = |id| match self.constant_operand(id, And) {
+            Some((from, 2 | 4)) => self.stripped(from, false) == count,
+            _ => false,
+        };
         (self.possible(*size) & 3 == 0 && self.tested(block).any(is_low_bit)).then_some(())?;
         *size = self.resize(count, self.bits(target));
         self.effects[at].1 = effect;
         let end = self.blocks[(block + FARTHEST).min(self.blocks.len() - 1)].effects.end as usize;
         for later in at + 1..end {
-            if matches!(self.effects[later].1, Effect::Store { address, value } if self.bits(value) < 64 && self.is_tail(address, target))
+            if let Effect::Store { address, value } = self.effects[later].1
+                && self.bits(value) < 64
+                && self.is_tail(address, target)
             {
                 self.effects[later] = (place, effect);
             }

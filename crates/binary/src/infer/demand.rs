@@ -40,8 +40,11 @@ impl Signatures<'_> {
             match effect {
                 // A compiler that sees a null pointer being read leaves a load that nothing uses, and a trap.
                 Effect::Read(load) => {
-                    let is_null = matches!(graph.node(load), Node::Load { address, .. } if graph.constant(address).is_some_and(|it| it < 256));
-                    need(load, if is_null { ALL } else { 0 });
+                    if let Node::Load { address, .. } = graph.node(load)
+                        && graph.constant(address).is_some_and(|it| it < 256)
+                    {
+                        need(load, ALL);
+                    }
                 }
                 Effect::Nothing => {}
                 Effect::Store { address, value } => [address, value].into_iter().for_each(|it| need(it, ALL)),

@@ -37,6 +37,9 @@ pub(crate) struct Signatures<'a> {
     pub all: Vec<Signature>,
 }
 
+/// Numbers of bits, each with the parameter or the function that it is for.
+type Widths = Vec<(usize, u8)>;
+
 /// The objects of a whole program.
 pub(crate) struct Objects {
     pub frames: Vec<Frame>,
@@ -108,7 +111,7 @@ impl<'a> Signatures<'a> {
     }
 
     /// The bits that a function needs of its parameters by position, and of its callees' results.
-    fn needs(&self, function: usize) -> (Vec<(usize, u8)>, Vec<(usize, u8)>) {
+    fn needs(&self, function: usize) -> (Widths, Widths) {
         let (graph, demand) = self.first_demand(function);
         let parameter = |id| {
             if let Node::Parameter(position) = graph.node(id) {

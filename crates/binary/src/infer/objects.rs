@@ -32,7 +32,7 @@ impl Use {
 
     pub fn absorb(&mut self, other: &Use) {
         let footprint = Footprint { reach: (other.covered() - other.at) as u64, ..other.footprint };
-        self.footprint = self.footprint.with(footprint.from_below(other.at.abs_diff(self.at)));
+        self.footprint = self.footprint.with(footprint.seen_from_below(other.at.abs_diff(self.at)));
         self.stride = self.stride.max(other.stride);
         self.direct &= other.direct;
     }

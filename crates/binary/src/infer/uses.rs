@@ -66,7 +66,7 @@ impl Footprint {
     }
 
     /// The footprint of a pointer `offset` bytes below this one.
-    pub fn from_below(self, offset: u64) -> Footprint {
+    pub fn seen_from_below(self, offset: u64) -> Footprint {
         Footprint { reach: self.reach.saturating_add(offset).min(LARGEST_OBJECT), ..self }
     }
 
@@ -134,7 +134,7 @@ impl Footprints {
         if footprint.is_nothing() {
             return footprint;
         }
-        let (indexed, footprint) = (source.stride > 0, footprint.from_below(source.beyond));
+        let (indexed, footprint) = (source.stride > 0, footprint.seen_from_below(source.beyond));
         Footprint {
             open: footprint.open || indexed,
             fills: footprint.fills || indexed && footprint.writes,
@@ -184,7 +184,8 @@ fn of_parameters(actions: &[(Source, Action)], known: &Footprints) -> Vec<Footpr
         let (position, footprint) = (usize::from(position), known.resolve(&source, action));
         if !footprint.is_nothing() {
             footprints.resize(footprints.len().max(position + 1), Footprint::NOTHING);
-            footprints[position] = footprints[position].with(footprint.from_below(source.at.max(0) as u64));
+            footprints[position] =
+                footprints[position].with(footprint.seen_from_below(source.at.max(0) as u64));
         }
     }
     footprints

@@ -97,6 +97,10 @@ fn read_symbols<Elf: Class>(tags: &Tags<Elf>, image: &mut Image) -> Result<Vec<T
         if !symbol.is_undefined(tags.endian) {
             add_symbol(image, symbol, tags.endian, name, address, true);
         } else if !name.is_empty() {
+            // On MIPS, the value of an import is the stub that binds it on its first call.
+            if image.cpu.elf_machine == elf::EM_MIPS && address != image.bias {
+                image.stubs.push(address..address.saturating_add(16));
+            }
             address = image.add_import(symbol_name(name));
         }
         targets.push(Target { address, name: symbol_name(name), local: symbol.is_local() });
@@ -120,7 +124,7 @@ fn read_relocations<Elf: Class>(
         if explicit {
             all.extend(tags.table(image, start, size)?.iter().map(read));
         } else {
-            all.extend(tags.table::<Elf::Rel>(image, start, size)?.iter().map(|it| read(&it.clone().into())));
+            all.extend(tags.table::<Elf::Rel>(image, start, size)?.iter().map(|it| read(&(*it).into())));
         }
     }
     Ok(all)

@@ -222,8 +222,7 @@ pub(super) fn section_relocations<Elf: Class>(
     let explicit = section.rela(endian, file.data())?.map_or(&[][..], |it| it.0);
     *room =
         room.checked_sub(implicit.len() + explicit.len()).ok_or(Error::damaged("its sections overlap"))?;
-    let implicit =
-        implicit.iter().map(|it| relocation::<Elf>(&it.clone().into(), false, endian, base, targets));
+    let implicit = implicit.iter().map(|it| relocation::<Elf>(&(*it).into(), false, endian, base, targets));
     Ok(implicit.chain(explicit.iter().map(|it| relocation::<Elf>(it, true, endian, base, targets))).collect())
 }
 

@@ -127,7 +127,8 @@ impl<'a> Lowering<'a> {
         match (&self.body.blocks[block as usize].exit, self.graph.effects_of(block as usize)) {
             (Exit::Stop, &[(_, Effect::Call(call))]) => {
                 let target = self.program.signatures.target(self.graph, &self.graph.calls[call as usize]);
-                matches!(target, Some(Target::Routine(Routine::Named { name, .. })) if name.starts_with("__stack_chk_fail"))
+                let Some(Target::Routine(Routine::Named { name, .. })) = target else { return false };
+                name.starts_with("__stack_chk_fail")
             }
             _ => false,
         }

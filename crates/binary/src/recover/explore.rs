@@ -227,7 +227,10 @@ impl Explored {
     pub(super) fn manner(&self, known: &Knowledge) -> Manner {
         let (body, graph) = (&self.body, &self.graph);
         let callee = |call: u32| graph.constant(graph.calls[call as usize].target).map(|it| known.manner(it));
-        let stops = |(_, effect): &(u64, Effect)| matches!(*effect, Effect::Call(call) if callee(call).is_some_and(|it| !it.returns));
+        let stops = |&(_, effect): &(u64, Effect)| match effect {
+            Effect::Call(call) => callee(call).is_some_and(|it| !it.returns),
+            _ => false,
+        };
         let mut reached = vec![false; body.blocks.len()];
         let (mut work, mut manner) = (vec![0], Manner { returns: body.invalid > 0, pops: 0 });
         while let Some(block) = work.pop() {

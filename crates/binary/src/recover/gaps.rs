@@ -68,7 +68,7 @@ fn stretches(image: &Image, covered: &[Range<u64>], hints: &[u64]) -> Vec<Range<
         for hint in inside.iter().map(|&it| image.cpu.plain(it)) {
             if !all_code {
                 stretches.push(hint..hint + 1);
-            } else if hint - start >= STRETCH {
+            } else if hint.saturating_sub(start) >= STRETCH {
                 stretches.push(start..hint);
                 start = hint;
             }
