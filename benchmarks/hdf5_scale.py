@@ -1,21 +1,20 @@
 #!/usr/bin/env python3
-"""Train on HDF5 files up to VDISC's size, to show that time and memory grow linearly.
+"""Train on HDF5 files of a tenth of VDISC's size and all of it, to see whether time and memory grow linearly.
 
     benchmarks/hdf5_scale.py WEAKSPOT DATA.jsonl FOLDER
 
-The files have VDISC's layout, and repeat DATA's rows. The largest takes 2 GB of FOLDER. Needs: pip install h5py
+The files have VDISC's layout, and repeat DATA's rows. The larger takes 2 GB of FOLDER. Needs: pip install h5py
 """
 
 import itertools
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import h5py
 
-SIZES = (127_437, 637_183, 1_274_366)
+SIZES = (127_437, 1_274_366)
 CWES = ("CWE-119", "CWE-120", "CWE-469", "CWE-476", "CWE-other")
 BATCH = 10_000
 
@@ -24,7 +23,7 @@ def write(data: str, rows: int, path: Path) -> None:
     with h5py.File(path, "w") as file:
         code = file.create_dataset("functionSource", (rows,), dtype=h5py.string_dtype())
         flags = [file.create_dataset(cwe, (rows,), dtype=bool) for cwe in CWES]
-        lines = (line for _ in itertools.count() for line in open(data, encoding="utf-8"))
+        lines = itertools.cycle(Path(data).read_bytes().splitlines())
         for start in range(0, rows, BATCH):
             batch = [json.loads(line) for line in itertools.islice(lines, min(BATCH, rows - start))]
             span = slice(start, start + len(batch))
@@ -39,15 +38,14 @@ def main() -> None:
         sys.exit(__doc__)
     weakspot, data, folder = sys.argv[1:]
     path, model = Path(folder, "vdisc.h5"), Path(folder, "vdisc.model")
-    print("| Rows | Sample | CPU, s | Peak, MB |\n|---|---|---|---|")
+    print("| Rows | CPU, s | Peak, MB |\n|---|---|---|")
     for rows in SIZES:
         write(data, rows, path)
-        for sample in ("1%", "100%"):
-            # Through GNU time, because a child's own peak would start from this process's.
-            command = ["time", "-f", "%U %S %M", weakspot, "train", path, "--model", "forest", "--sample", sample]
-            done = subprocess.run([*map(os.fspath, command), "-o", model], capture_output=True, text=True, check=True)
-            user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
-            print(f"| {rows:,} | {sample} | {user + system:.1f} | {kilobytes / 1024:.0f} |", flush=True)
+        # Through GNU time, because a child's own peak would start from this process's.
+        command = ["time", "-f", "%U %S %M", weakspot, "train", str(path), "--model", "forest", "-o", str(model)]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
+        print(f"| {rows:,} | {user + system:.1f} | {kilobytes / 1024:.0f} |", flush=True)
     path.unlink()
     model.unlink()
 
