@@ -37,6 +37,8 @@ pub(crate) struct Image {
     pub code: Vec<Range<u64>>,
     /// `code` comes from section headers, so it holds no tables or strings but the functions' own.
     pub code_is_exact: bool,
+    /// Without sections: the part of `code` that is known to hold all the functions, and nothing else.
+    pub text: Option<Range<u64>>,
     /// Code that only passes calls on to imports.
     pub stubs: Vec<Range<u64>>,
     /// Writable memory that only the loader writes.
@@ -73,6 +75,7 @@ impl Image {
             segments: Vec::new(),
             code: Vec::new(),
             code_is_exact: false,
+            text: None,
             stubs: Vec::new(),
             fixed: Vec::new(),
             boundaries: Vec::new(),

@@ -1,5 +1,7 @@
 //! Dynamic linking, read as the loader reads it: from the dynamic segment, with no section headers.
 
+use std::ops::Range;
+
 use object::elf::{self, GnuHashHeader};
 use object::read::StringTable;
 use object::read::elf::{Dyn, GnuHashTable, Sym};
@@ -200,4 +202,12 @@ fn add_starts<Elf: Class>(tags: &Tags<Elf>, image: &mut Image) {
         }
     }
     image.starts.extend(starts);
+    // Linkers put `.init` before all other code, and `.fini` after it.
+    if let (Some(first), Some(last)) = (tags.address(elf::DT_INIT), tags.address(elf::DT_FINI)) {
+        let holds_entry = |it: &Range<u64>| image.entry.is_some_and(|entry| it.contains(&entry));
+        let is_code =
+            |it: &Range<u64>| image.code.iter().any(|code| code.start <= it.start && it.end <= code.end);
+        image.text = Some(first..last)
+            .filter(|it| !image.code_is_exact && is_code(it) && (holds_entry(it) || image.entry.is_none()));
+    }
 }

@@ -302,8 +302,10 @@ impl Explored {
 
     /// Whether it starts by saving a register.
     pub(super) fn has_prologue(&self) -> bool {
-        let first = self.graph.frame_accesses.first().and_then(|it| it.stored.filter(|_| it.offset < 0));
-        first.is_some_and(|it| matches!(self.graph.node(it), Node::Entry(_))) && self.graph.deepest < 0
+        // MIPS code may store its global pointer first.
+        let mut stored =
+            self.graph.frame_accesses.iter().take(2).filter_map(|it| it.stored.filter(|_| it.offset < 0));
+        stored.any(|it| matches!(self.graph.node(it), Node::Entry(_))) && self.graph.deepest < 0
     }
 
     /// The places inside it where another function could start: only jumps with an empty stack lead there.

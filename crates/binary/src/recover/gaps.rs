@@ -16,7 +16,10 @@ const MOST_FAILURES: usize = 256;
 /// The addresses of code that stand in data.
 pub(crate) fn pointers_to_code(image: &Image) -> Vec<u64> {
     let pointers = image.segments.iter().flat_map(|it| image.pointers(it.start..it.end()));
-    let in_data = |&(place, _): &(u64, u64)| !image.code_is_exact || !image.is_code(place);
+    let in_data = |&(place, _): &(u64, u64)| match &image.text {
+        Some(text) => !text.contains(&place),
+        None => !image.code_is_exact || !image.is_code(place),
+    };
     pointers.filter(in_data).map(|it| it.1).filter(|&it| image.is_code(it)).collect()
 }
 
@@ -52,13 +55,14 @@ fn extent(function: &Explored) -> impl Iterator<Item = Range<u64>> {
 /// Where code and data may be mixed, only what lies between functions or at a hint is searched.
 fn stretches(image: &Image, covered: &[Range<u64>], hints: &[u64]) -> Vec<Range<u64>> {
     let mut gaps = Vec::new();
-    for code in &image.code {
+    let exact = image.code_is_exact || image.text.is_some();
+    for code in image.text.as_ref().map_or(&image.code[..], std::slice::from_ref) {
         let mut start = code.start;
         for taken in covered.iter().filter(|it| it.end > code.start && it.start < code.end) {
-            gaps.push((start..taken.start, image.code_is_exact || start > code.start));
+            gaps.push((start..taken.start, exact || start > code.start));
             start = taken.end;
         }
-        gaps.push((start..code.end, image.code_is_exact));
+        gaps.push((start..code.end, exact));
     }
     let mut stretches = Vec::new();
     for (gap, all_code) in gaps.into_iter().filter(|it| !it.0.is_empty()) {
@@ -95,7 +99,7 @@ fn scan_stretch(search: &Search, stretch: Range<u64>, hints: &[u64]) -> (Vec<Exp
         } else if let Some(length) = padding(search, at, mode, step).filter(|_| hint.is_none()) {
             at += length;
         } else {
-            let expected = hint.is_some() || failures == 0 && image.code_is_exact;
+            let expected = hint.is_some() || failures == 0 && (image.code_is_exact || image.text.is_some());
             let other = cpu.mode.map(|_| at | mode ^ 1).filter(|_| expected && hint.is_none());
             let candidates = [hint.unwrap_or(at | mode)].into_iter().chain(other);
             let candidates = candidates.filter(|&it| cpu.is_aligned(it) && !search.refuted.contains(&at));
