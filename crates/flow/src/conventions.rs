@@ -86,7 +86,8 @@ fn convention(name: &str) -> Option<Convention> {
         _ => None,
     });
     let Some(bits) = bits else {
-        return has(&["read", "xread", "recv", "receive"]).then_some(Convention::Receives);
+        return (has(&["read", "xread", "recv", "receive"]) && !has(&WRITING))
+            .then_some(Convention::Receives);
     };
     let is_macro = !name.contains(char::is_lowercase);
     let outward = words

@@ -1,6 +1,6 @@
 //! Turns what a rule saw on a path into a finding, with the events that matter as its path.
 
-use weakspot_ir::{Confidence, Evidence, Finding, Location, Rule, Severity, Step};
+use weakspot_ir::{Confidence, Evidence, Finding, Location, Origin, Rule, Severity, Step};
 use weakspot_values::{Linear, Range, Sym};
 
 use crate::machine::{Control, Machine, Mark, Role, Site, State, What};
@@ -106,6 +106,11 @@ impl Claim {
 impl Machine<'_> {
     /// Records a finding. `write` runs only if the finding is new.
     pub fn report(&mut self, state: &State, claim: Claim, write: impl FnOnce(&Self) -> Report) {
+        // In machine code so much is inferred that a path which has guessed must be sure and direct.
+        let sure = state.guesses == 0 || claim.confidence == Confidence::High && self.depth() == 0;
+        if !sure && self.routine().unit.origin == Origin::Binary {
+            return;
+        }
         let site = claim.site.unwrap_or(self.site);
         let key = (claim.rule.name, site);
         if !self.reports.is_new(key, claim.confidence, claim.proviso) {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weakspot_ir::{Confidence, Finding, Location, Place};
+use weakspot_ir::{Confidence, Finding, Location};
 
 use crate::machine::{Settled, Site};
 use crate::program::RoutineId;
@@ -97,8 +97,9 @@ pub(crate) fn distinct_findings(mut entries: Vec<(Key, Entry)>) -> Vec<Finding> 
         (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
     let mut findings = Vec::new();
     for ((rule, site), Entry { finding, root, .. }) in entries {
-        let Location { path, place, .. } = finding.location;
-        let line = place.line().map_or(place, |line| Place::Text { line, column: 0, width: 0 });
+        let Location { path, place, function } = finding.location;
+        // Machine code has no lines, and one statement may be many instructions.
+        let line = place.line().ok_or_else(|| (function, finding.message.clone()));
         if root.is_none_or(|root| roots.insert((rule, root)))
             && lines.insert((rule, path, line))
             && operations.insert(site)

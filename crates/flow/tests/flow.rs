@@ -27,7 +27,8 @@ fn fixtures() -> Vec<(String, String)> {
 #[test]
 fn fixtures_get_exactly_their_marked_findings() {
     let mut wrong = Vec::new();
-    for (name, text) in fixtures() {
+    let presumptions = ("presumptions.c".to_owned(), include_str!("presumptions.c").to_owned());
+    for (name, text) in fixtures().into_iter().chain([presumptions]) {
         let marks = (1..)
             .zip(text.lines())
             .filter_map(|(line, text)| Some((line, text.split_once("// expect: ")?.1)));

@@ -99,8 +99,8 @@ impl<'p> Machine<'p> {
                 // `i != n` held in every lap so far, so `i` hasn't passed `n`.
                 (Some((counter, factor)), _) => {
                     let rising = if factor > 0 { *sum } else { sum.negated() };
-                    let passed = self.range(state, &rising.without(counter)).low >= 0;
-                    let side = if passed { rising.negated() } else { rising };
+                    let start = rising.without(counter);
+                    let side = if self.range(state, &start).low >= 0 { start.negated() } else { rising };
                     state.facts.assume_at_most_zero(&mut self.space, &side.offset(1))
                 }
                 (_, Some(pointer))

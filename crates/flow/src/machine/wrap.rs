@@ -111,7 +111,13 @@ impl Machine<'_> {
         if source.kind == Kind::Float || target.kind == Kind::Float {
             return Ok(self.derive_opaque(&from.sum, target).into());
         }
-        if target.bits == 0 || target.bits > source.bits {
+        if source.bits == 0
+            && !explicit
+            && from.sum.as_symbol().is_none()
+            && self.range(state, &from.sum).low >= 0
+        {
+            return Ok(self.with_wrap_note(state, from, Type::unsigned(target.bits), true));
+        } else if target.bits == 0 || target.bits > source.bits {
             let source = if source.kind == Kind::Unknown { Type::unsigned(source.bits) } else { source };
             return self.read_as(state, from, source);
         }

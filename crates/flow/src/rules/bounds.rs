@@ -7,8 +7,10 @@ use super::confidence_in;
 use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
 use crate::report::{Claim, Proviso, Report, amount};
 
-/// Past this many guesses, what a loop seems to allow is less sure.
+/// Past this many guesses, a callee has probably been told something that the path has lost.
 const MOST_GUESSES: u32 = 2;
+/// In bytes.
+const NEAR_MISS: i128 = 4;
 
 pub(super) fn report(
     machine: &mut Machine,
@@ -18,54 +20,8 @@ pub(super) fn report(
     access: &Access,
     overrun: &Overrun,
 ) {
-    let buffer = &overrun.buffer;
-    // A function may rely on its callers for a fixed header, until it checks the length itself.
-    let assumed = buffer.storage == Some(Storage::Borrowed) && !buffer.is_member;
-    if assumed
-        && !is_checked(machine, state, &buffer.capacity)
-        && buffer.start.plus(&access.size.sum).is_some_and(|end| end.symbols().is_empty())
-    {
-        return;
-    }
-    let origin = machine.input_origin(&overrun.excess);
-    // With no input involved, running from one member into the next is often meant.
-    let spills = buffer.is_member && origin.is_none();
-    if spills
-        && state.guesses > 0
-        && (machine.depth() > 0 || overrun.basis != Basis::OffByOne && machine.has_counter(&overrun.excess))
-    {
-        return;
-    }
-    let is_heap = matches!(buffer.storage, Some(Storage::Resource(_)));
-    // In machine code sizes and signs are inferred, so a guessed path needs untrusted data to count.
-    let inferred = machine.routine().unit.origin == Origin::Binary;
-    if origin.is_none()
-        && state.guesses > 0
-        && (inferred || is_heap && (machine.depth() > 0 || state.speculative))
-    {
-        return;
-    }
-    let confidence = match overrun.basis {
-        _ if spills || (machine.presumes() || state.speculative) && machine.has_counter(&overrun.excess) => {
-            Confidence::Medium
-        }
-        _ if origin.is_none() && state.guesses > 0 && (machine.depth() > 0 || is_heap) => Confidence::Medium,
-        _ if state.guesses > MOST_GUESSES && origin.is_some() && machine.has_counter(&overrun.excess) => {
-            Confidence::Medium
-        }
-        Basis::OffByOne => Confidence::Medium,
-        _ if assumed => Confidence::Medium,
-        _ => confidence_in(machine, origin),
-    };
-    let mut claim = Claim::new(rule, confidence);
-    if overrun.basis == Basis::Certain && (state.guesses > 0 || state.speculative) {
-        claim = claim.provided(Proviso::OnEveryPath);
-    } else if overrun.basis == Basis::OffByOne && machine.depth() > 0 {
-        return;
-    }
-    if let Some(origin) = origin.filter(|_| assumed) {
-        claim = claim.rooted_in(origin);
-    }
+    let Some(claim) = claim(machine, state, rule, access, overrun) else { return };
+    let is_heap = matches!(overrun.buffer.storage, Some(Storage::Resource(_)));
     machine.report(state, claim, |machine| {
         let report = describe(machine, state, cwe, access, overrun).about(overrun.excess);
         let wraps =
@@ -73,6 +29,53 @@ pub(super) fn report(
         let made = machine.base_of(&access.pointer.sum).filter(|_| is_heap);
         wraps.chain(made.map(|object| machine.meaning(object).origin)).fold(report, Report::caused_by)
     });
+}
+
+/// How far the overrun is to be believed.
+fn claim(
+    machine: &Machine,
+    state: &State,
+    rule: &'static Rule,
+    access: &Access,
+    overrun: &Overrun,
+) -> Option<Claim> {
+    let Overrun { buffer, excess, basis, .. } = overrun;
+    let origin = machine.input_origin(excess);
+    let guessed = state.guesses > 0 || state.speculative;
+    let (in_callee, in_loop) = (machine.depth() > 0, machine.has_counter(excess));
+    let sized_at_run_time = !buffer.capacity.symbols().is_empty();
+    let is_heap = matches!(buffer.storage, Some(Storage::Resource(_)));
+
+    if buffer.storage == Some(Storage::Borrowed) && !buffer.is_member {
+        // The length says how much data there is, not how much room. And a function may rely on its callers
+        // for a fixed header, until it checks the length itself.
+        let fixed = buffer.start.plus(&access.size.sum).is_some_and(|end| end.symbols().is_empty());
+        let relies = fixed && !is_checked(machine, state, &buffer.capacity);
+        let murky = in_callee && state.guesses > MOST_GUESSES;
+        let claim = Claim::new(rule, Confidence::Medium);
+        return (!access.write && !relies && !murky)
+            .then(|| origin.map_or(claim, |origin| claim.rooted_in(origin)));
+    }
+    let doubtful = match basis {
+        Basis::OffByOne => in_callee || sized_at_run_time && !in_loop,
+        // With no input involved, running from one member into the next is often meant.
+        _ if origin.is_none() && buffer.is_member => guessed && (in_callee || in_loop),
+        _ if origin.is_none() && is_heap => guessed && (in_callee || state.speculative),
+        // A block that grows, or is sized by one loop and filled by another, is hard to follow through guesses.
+        _ => guessed && is_heap && (in_callee || in_loop) && overrun.worst <= NEAR_MISS,
+    };
+    // In machine code sizes and signs are inferred, so a guessed path needs untrusted data to count.
+    let inferred = guessed && origin.is_none() && machine.routine().unit.origin == Origin::Binary;
+    if doubtful || inferred {
+        return None;
+    }
+    let plain =
+        !guessed || !in_callee && !in_loop && !is_heap && (origin.is_some() || *basis == Basis::Certain);
+    let unsure =
+        *basis == Basis::OffByOne || buffer.is_member && origin.is_none() || in_loop && machine.presumes();
+    let claim =
+        Claim::new(rule, if plain && !unsure { confidence_in(machine, origin) } else { Confidence::Medium });
+    Some(if guessed && *basis == Basis::Certain { claim.provided(Proviso::OnEveryPath) } else { claim })
 }
 
 fn describe(machine: &Machine, state: &State, cwe: u16, access: &Access, overrun: &Overrun) -> Report {

@@ -1,4 +1,4 @@
-use weakspot_ir::{Kind, Origin, Rule, Severity};
+use weakspot_ir::{Kind, Op, Origin, Rule, Severity};
 use weakspot_values::Sym;
 use weakspot_values::library::Family;
 
@@ -80,6 +80,7 @@ impl Machine<'_> {
     fn handed_over_at(&self, state: &State, made: crate::machine::Mark) -> (crate::machine::Site, weakspot_ir::Name) {
         let event = self.event(made);
         let mut call = (event.site, if let What::Allocated(by) = event.what { by } else { "".into() });
+        let is_descriptor = matches!(self.op_at(event.site), Some(Op::Call(call)) if call.returns.kind == Kind::Signed);
         let mut returns = 0;
         for (_, earlier) in self.history(made) {
             match earlier.what {
@@ -88,7 +89,7 @@ impl Machine<'_> {
                 What::Enter(callee) => {
                     let function = self.program.routine(callee).function;
                     let finished = self.calls().all(|open| open.1 != callee) && state.trail > made;
-                    if !finished || !matches!(function.returns.kind, Kind::Pointer | Kind::Unknown) {
+                    if !finished || !is_descriptor && !matches!(function.returns.kind, Kind::Pointer | Kind::Unknown) {
                         break;
                     }
                     call = (earlier.site, function.name);

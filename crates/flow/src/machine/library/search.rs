@@ -116,6 +116,12 @@ impl Machine<'_> {
             }
             _ => (false, true),
         };
+        if let Some(count) = call.arguments.get(2).filter(|count| self.has_free(state, &count.sum)) {
+            // Texts that agree for so many characters are that long, which isn't modelled.
+            if call.behaviour.reads.is_empty() {
+                return self.derive_opaque(&count.sum, Type::signed(16)).into();
+            }
+        }
         let role = if informs {
             Role::Order { left: self.keep(texts[0]), right: self.keep(texts[1]), prefix }
         } else {
