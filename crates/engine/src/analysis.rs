@@ -17,13 +17,16 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
     let by_path = Files::new(&files, &paths);
     let pairs = || files.par_iter().zip(&units);
     let mut report = Report { files: pairs().map(describe).collect(), ..Report::default() };
-    let mut model_inputs: Vec<_> =
-        pairs().filter_map(|(file, unit)| Some(rank::inputs(file, unit, ranking?))).collect();
 
     let is_known_cve = |rule: &&Rule| rule.name == weakspot_known::RULE.name;
     // Models read flow's verdicts, so a ranking needs it whichever rules are on.
     let needs_flow = ranking.is_some() || !rules.iter().all(is_known_cve);
     let library = || settings.library.as_ref().unwrap_or_else(|| Library::builtin());
+    // The first use decodes the model and the library, which is most of a small scan, so they overlap.
+    let (mut model_inputs, _): (Vec<_>, _) = rayon::join(
+        || pairs().filter_map(|(file, unit)| Some(rank::inputs(file, unit, ranking?))).collect(),
+        || needs_flow.then(library),
+    );
     // Side by side, so that matching fills the time that flow spends waiting for callees.
     let (flow, known) = rayon::join(
         || if needs_flow { weakspot_flow::analyse(units, library()) } else { Analysis::default() },
