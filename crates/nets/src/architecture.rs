@@ -96,8 +96,11 @@ impl Architecture {
     }
 
     fn recurrent(&self, mut stack: Stack, cell: Cell, directions: usize) -> Stack {
+        // An output that is fed back with no bound grows at every step, and overflows on a long row.
+        let activation =
+            if self.activation == Activation::Relu { Activation::Relu6 } else { self.activation };
         for _ in 0..self.layers {
-            let (activation, inputs, units) = (self.activation, stack.outputs, self.hidden);
+            let (inputs, units) = (stack.outputs, self.hidden);
             let layer = Recurrent { cell, activation, inputs, units, directions };
             stack = Stack { outputs: directions * units, ..stack.then(layer) };
         }

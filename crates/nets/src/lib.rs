@@ -35,8 +35,8 @@ pub enum Error {
     TooLarge(u64),
     #[error("there are no rows to train on")]
     NoRows,
-    #[error("the loss stopped being a number in the first epoch; lower the rate, or use tanh")]
-    Diverged,
+    #[error("the loss stopped being a number in epoch {0}; lower the rate, or use tanh")]
+    Diverged(usize),
     #[error("the network's weights are damaged")]
     Damaged,
     #[error("cannot resume from {}: {cause}", path.display())]

@@ -71,7 +71,7 @@ impl Network {
 
     /// The probability that each row is flawed. It doesn't depend on the other rows.
     pub fn predict(&self, rows: &dyn Rows) -> Vec<f32> {
-        // Recurrent ReLUs can overflow on a long row, which is then as suspect as a row can be.
+        // Extreme weights can overflow, and a row that wasn't scored must not look clean.
         self.log_odds(rows).into_iter().map(|odds| if odds.is_nan() { 1.0 } else { sigmoid(odds) }).collect()
     }
 

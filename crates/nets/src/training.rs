@@ -94,7 +94,7 @@ impl Training<'_> {
             let train =
                 self.epoch(progress.history.len() + 1, &mut network, &mut progress.adam, &mut gradients);
             if !train.loss.is_finite() || !network.fits(&network.weights) {
-                break;
+                return Err(Error::Diverged(progress.history.len() + 1));
             }
             let epoch = Epoch { train, valid: self.valid.map(|valid| validate(&network, valid)) };
             progress.history.push(epoch);
@@ -105,9 +105,6 @@ impl Training<'_> {
                 checkpoint.save(&network, &progress)?;
             }
             on_epoch(&epoch);
-        }
-        if progress.history.is_empty() {
-            return Err(Error::Diverged);
         }
         network.weights = progress.best;
         Ok(Trained { network, history: progress.history })

@@ -25,6 +25,8 @@ pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
 pub enum Activation {
     Tanh,
     Relu,
+    /// A ReLU that goes no higher than 6.
+    Relu6,
 }
 
 impl Activation {
@@ -33,6 +35,7 @@ impl Activation {
         match self {
             Activation::Tanh => 2.0 * sigmoid(2.0 * x) - 1.0,
             Activation::Relu => x.max(0.0),
+            Activation::Relu6 => x.clamp(0.0, 6.0),
         }
     }
 
@@ -42,6 +45,7 @@ impl Activation {
         match self {
             Activation::Tanh => 1.0 - y * y,
             Activation::Relu => f32::from(y > 0.0),
+            Activation::Relu6 => f32::from(y > 0.0 && y < 6.0),
         }
     }
 }

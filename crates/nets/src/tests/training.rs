@@ -7,7 +7,9 @@ use fastrand::Rng;
 use super::{KINDS, Sentences, VOCABULARY, small};
 use crate::matrix::Matrix;
 use crate::vector::dot;
-use crate::{Architecture, Error, Examples, Kind, Network, Precision, Schedule, Training, word2vec};
+use crate::{
+    Activation, Architecture, Error, Examples, Kind, Network, Precision, Schedule, Training, word2vec,
+};
 
 const SCHEDULE: Schedule =
     Schedule { batch: 16, epochs: 4, patience: 0, rate: 0.02, slow_after: 3, dropout: 0.1, word2vec: true };
@@ -172,4 +174,14 @@ fn word2vec_brings_together_words_that_keep_the_same_company() {
         assert_eq!(dot(table.row(a), table.row(b)) > 0.0, (a < 6) == (b < 6), "{a} and {b}");
     }
     assert_eq!(table.row(11), unused);
+}
+
+#[test]
+fn recurrent_relus_stay_finite_on_a_long_row() {
+    for kind in [Kind::Lstm, Kind::Gru] {
+        let architecture = Architecture { activation: Activation::Relu, ..small(kind) };
+        let mut network = Network::random(architecture, &mut Rng::with_seed(1)).unwrap();
+        network.weights.iter_mut().for_each(|matrix| matrix.data.fill(0.9));
+        assert!(network.log_odds(&Sentences(vec![vec![1; 4000]]))[0] < 100.0, "{kind:?}");
+    }
 }
