@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use weakspot_ir::{Block, Comparison, Name, Op, Operand, Terminator, Unit};
+use weakspot_ir::{Block, Comparison, Function, Name, Op, Operand, Terminator, Unit};
 
 /// A check counts as a habit with this many uses behind it, and this many for each that lacks it.
 const FEWEST_CHECKS: u32 = 4;
@@ -48,24 +48,30 @@ impl Habits {
 /// The callee, the caller and the use of each result.
 fn first_uses(unit: &Unit) -> impl Iterator<Item = (Name, Name, Use)> {
     let blocks =
-        unit.functions.iter().flat_map(|function| function.blocks.iter().map(|block| (function.name, block)));
-    blocks.flat_map(move |(caller, block)| {
+        unit.functions.iter().flat_map(|function| function.blocks.iter().map(move |block| (function, block)));
+    blocks.flat_map(move |(function, block)| {
         block.instructions.iter().enumerate().filter_map(move |(index, instruction)| {
             let Op::Call(call) = &instruction.op else { return None };
             let Operand::Symbol(callee) = call.callee else { return None };
             Some((
                 unit.symbols[callee.0 as usize].name,
-                caller,
-                first_use(block, index + 1, Operand::Var(call.to?))?,
+                function.name,
+                first_use(function, block, index + 1, Operand::Var(call.to?))?,
             ))
         })
     })
 }
 
-/// What the rest of the block does with a result first.
-fn first_use(block: &Block, start: usize, result: Operand) -> Option<Use> {
+/// What the rest of the block, and the one that it runs into, do with a result first.
+fn first_use(function: &Function, block: &Block, start: usize, result: Operand) -> Option<Use> {
     let mut copies = smallvec::SmallVec::<[Operand; 4]>::from_slice(&[result]);
-    for instruction in &block.instructions[start..] {
+    let next = match block.terminator {
+        Terminator::Jump(next) => Some(&function.blocks[next.0 as usize]),
+        _ => None,
+    };
+    for instruction in
+        block.instructions[start..].iter().chain(next.iter().flat_map(|next| &next.instructions))
+    {
         match instruction.op {
             Op::Copy { to, from } | Op::Convert { to, from, .. } if copies.contains(&from) => {
                 copies.push(Operand::Var(to))
@@ -80,7 +86,7 @@ fn first_use(block: &Block, start: usize, result: Operand) -> Option<Use> {
             ref op => copies.retain(|copy| op.target().map(Operand::Var) != Some(*copy)),
         }
     }
-    let Terminator::Branch { test, .. } = &block.terminator else { return None };
+    let Terminator::Branch { test, .. } = &next.unwrap_or(block).terminator else { return None };
     let is_null_test = matches!(test.comparison, Comparison::Equal | Comparison::NotEqual)
         && test.right == Operand::Const(0);
     (is_null_test && copies.contains(&test.left)).then_some(Use::TestedForNull)

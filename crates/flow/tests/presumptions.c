@@ -61,3 +61,21 @@ int fixed_unknown_limit(int fd, const struct acme *state)
         return -1;
     return read(fd, name, length);
 }
+
+struct message {
+    uint8_t *bytes;
+    size_t held;
+};
+
+void flawed_echoes_what_is_declared(const struct message *message, int fd)
+{
+    size_t declared = message->bytes[0] << 8 | message->bytes[1];
+    write(fd, message->bytes + 2, declared); // expect: buffer-over-read
+}
+
+void fixed_echoes_what_is_held(const struct message *message, int fd)
+{
+    size_t declared = message->bytes[0] << 8 | message->bytes[1];
+    if (declared + 2 <= message->held)
+        write(fd, message->bytes + 2, declared);
+}

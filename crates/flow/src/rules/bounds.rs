@@ -1,10 +1,10 @@
 //! What the rules for reads and for writes out of bounds share.
 
 use weakspot_ir::{Confidence, Origin, Rule};
-use weakspot_values::{Linear, Marks, Range};
+use weakspot_values::{Linear, Marks, Range, Sym};
 
 use super::confidence_in;
-use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
+use crate::machine::{Access, Basis, Machine, Overrun, Role, State, Storage};
 use crate::report::{Claim, Proviso, Report, amount};
 
 /// Past this many guesses, a callee has probably been told something that the path has lost.
@@ -29,6 +29,46 @@ pub(super) fn report(
         let made = machine.base_of(&access.pointer.sum).filter(|_| is_heap);
         wraps.chain(made.map(|object| machine.meaning(object).origin)).fold(report, Report::caused_by)
     });
+}
+
+/// The most that a length must allow for its copy to be reported though the buffer's size is out of sight.
+const UNBOUNDED: i128 = 60_000;
+
+/// A library call moves as many bytes as the data itself says, and nothing has tested that number.
+pub(super) fn report_unchecked(
+    machine: &mut Machine,
+    state: &State,
+    rule: &'static Rule,
+    cwe: u16,
+    access: &Access,
+) {
+    let (Some(function), size) = (access.via, &access.size.sum) else { return };
+    let Some(origin) = machine.input_origin(size) else { return };
+    let untested = |&symbol: &Sym| {
+        let whole = match machine.role(symbol) {
+            Role::Byte { .. } | Role::Named => machine.space.initial_range(symbol),
+            _ => return false,
+        };
+        state.facts.range_of(&machine.space, symbol).high == whole.high
+            && !state.facts.marks(symbol).has(Marks::COMPARED)
+    };
+    let unsized_buffer =
+        machine.base_of(&access.pointer.sum).is_some_and(|it| matches!(machine.role(it), Role::Pointer));
+    if unsized_buffer
+        && access.pointer.window == 0
+        && machine.range(state, size).high >= UNBOUNDED
+        && size.symbols().iter().all(untested)
+        && machine.can_exceed(state, size, machine.range(state, size).high - 1)
+    {
+        machine.report(state, Claim::new(rule, Confidence::Medium).rooted_in(origin), |machine| {
+            let (does, buffer) = (
+                if access.write { "writes to" } else { "reads from" },
+                machine.quote_base(access.operand, "a buffer"),
+            );
+            let message = format!("`{function}` {does} {buffer} as many bytes as the data itself says");
+            Report::new(cwe, message, "nothing on this path tests the length").about(*size)
+        });
+    }
 }
 
 /// How far the overrun is to be believed.
@@ -56,7 +96,10 @@ fn claim(
         return (!access.write && !relies && !murky)
             .then(|| origin.map_or(claim, |origin| claim.rooted_in(origin)));
     }
+    let presumed = origin.is_some_and(|origin| machine.is_presumed(origin));
     let doubtful = match basis {
+        // That a presumed length covers its own header is usually checked where it is found.
+        _ if presumed && machine.range(state, &access.size.sum).low > i32::MAX.into() => true,
         Basis::OffByOne => in_callee || sized_at_run_time && !in_loop,
         // With no input involved, running from one member into the next is often meant.
         _ if origin.is_none() && buffer.is_member => guessed && (in_callee || in_loop),

@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     description: "A read by index, by pointer, in a loop or by a library call lands outside a buffer, which leaks \
         neighbouring memory or crashes. In a function with no caller in sight, a pointer to bytes followed by a \
         length counts as an untrusted buffer of that length.",
-    limits: "The buffer's size must be in sight. Reading stale bytes inside a buffer, past what was received, \
+    limits: "The buffer's size must be in sight, unless a length of 16 bits or more is wholly untested. Reading stale bytes inside a buffer, past what was received, \
         isn't reported.",
     advice: "check that the bytes are there before reading them",
     cwes: &[125, 127],
@@ -22,5 +22,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         && !access.write
     {
         bounds::report(machine, state, &RULE, if overrun.past_end { 125 } else { 127 }, access, overrun);
+    } else if let Event::Access { access, bounds: Bounds::Undecided, .. } = event
+        && !access.write
+    {
+        bounds::report_unchecked(machine, state, &RULE, 125, access);
     }
 }

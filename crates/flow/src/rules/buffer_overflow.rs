@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     description: "A write by index, by pointer, in a loop or by a library call lands outside a stack, heap or \
         global buffer, or outside an array inside a struct. It is reported when it always does so on some path, \
         when untrusted data or a loop's count can make it, or when the program's own test is off by one.",
-    limits: "The buffer's size must be in sight. An index or a length from code that wasn't scanned is taken to be \
+    limits: "The buffer's size must be in sight, unless a length of 16 bits or more is wholly untested. An index or a length from code that wasn't scanned is taken to be \
         harmless. In machine code, an overflow that stays inside one struct or one stack object isn't seen.",
     advice: "check the index or the length against the buffer's size before the write",
     cwes: &[787, 121, 122, 124],
@@ -28,5 +28,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             _ => 787,
         };
         bounds::report(machine, state, &RULE, cwe, access, overrun);
+    } else if let Event::Access { access, bounds: Bounds::Undecided, .. } = event
+        && access.write
+    {
+        bounds::report_unchecked(machine, state, &RULE, 787, access);
     }
 }
