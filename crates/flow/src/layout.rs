@@ -1,6 +1,6 @@
 //! Orders a function's blocks so that one pass meets each after its predecessors, and each loop is a run.
 
-use weakspot_ir::{Block, BlockId, Function, Terminator};
+use weakspot_ir::{Block, BlockId, Function};
 
 const NONE: usize = usize::MAX;
 
@@ -57,14 +57,7 @@ fn renumber(function: &mut Function, order: &[usize]) {
     function.blocks = order.iter().filter_map(|&block| old[block].take()).collect();
     let moved = |block: &mut BlockId| *block = positions[block.0 as usize];
     for block in &mut function.blocks {
-        match &mut block.terminator {
-            Terminator::Jump(to) => moved(to),
-            Terminator::Branch { then, otherwise, .. } => [then, otherwise].into_iter().for_each(moved),
-            Terminator::Switch { cases, default, .. } => {
-                cases.iter_mut().map(|case| &mut case.2).chain([default]).for_each(moved)
-            }
-            Terminator::Return(_) | Terminator::Stop => {}
-        }
+        block.terminator.successors_mut(moved);
     }
 }
 

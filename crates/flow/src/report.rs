@@ -8,6 +8,8 @@ use crate::machine::{Control, Machine, Mark, Role, Site, State, What};
 use crate::reports::Entry;
 
 const MOST_DECISIONS: usize = 4;
+/// For a fault that no untrusted data drives.
+const MOST_GUESSES_IN_MACHINE_CODE: u32 = 2;
 
 /// What a rule has to say.
 pub(crate) struct Report {
@@ -107,8 +109,8 @@ impl Machine<'_> {
     /// Records a finding. `write` runs only if the finding is new.
     pub fn report(&mut self, state: &State, claim: Claim, write: impl FnOnce(&Self) -> Report) {
         // In machine code so much is inferred that a path which has guessed must be sure and direct.
-        let sure = state.guesses == 0 || claim.confidence == Confidence::High && self.depth() == 0;
-        if !sure && self.routine().unit.origin == Origin::Binary {
+        let wary = state.guesses > 0 && self.routine().unit.origin == Origin::Binary;
+        if wary && (claim.confidence < Confidence::High || self.depth() > 0) {
             return;
         }
         let site = claim.site.unwrap_or(self.site);
@@ -117,6 +119,11 @@ impl Machine<'_> {
             return;
         }
         let report = write(self);
+        let is_input = |&mark: &Mark| matches!(self.event(mark).what, What::Input(_) | What::Null(Some(_)));
+        let untrusted = self.input_origin(&report.subject).is_some() || report.causes.iter().any(is_input);
+        if wary && !untrusted && state.guesses > MOST_GUESSES_IN_MACHINE_CODE {
+            return;
+        }
         let location = self.location(site);
         let finding = Finding {
             rule: claim.rule,

@@ -108,6 +108,17 @@ impl Terminator {
         cases.iter().map(|&(_, _, to)| to).chain(last.into_iter().flatten())
     }
 
+    pub fn successors_mut(&mut self, mut visit: impl FnMut(&mut BlockId)) {
+        match self {
+            Terminator::Jump(to) => visit(to),
+            Terminator::Branch { then, otherwise, .. } => [then, otherwise].into_iter().for_each(visit),
+            Terminator::Switch { cases, default, .. } => {
+                cases.iter_mut().map(|case| &mut case.2).chain([default]).for_each(visit)
+            }
+            Terminator::Return(_) | Terminator::Stop => {}
+        }
+    }
+
     /// The operands that this reads.
     pub fn operands(&self) -> impl Iterator<Item = Operand> {
         let operands = match *self {

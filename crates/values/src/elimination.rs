@@ -1,5 +1,7 @@
 //! Fourier–Motzkin elimination over the few relations that bear on one sum.
 
+use smallvec::SmallVec;
+
 use crate::linear::gcd;
 use crate::{Facts, Infeasible, Linear, Range, Space, Sym};
 
@@ -50,8 +52,8 @@ impl Row {
 
 pub(crate) struct System<'s> {
     space: &'s Space,
-    symbols: Vec<Sym>,
-    ranges: Vec<Range>,
+    symbols: SmallVec<[Sym; COLUMNS]>,
+    ranges: SmallVec<[Range; COLUMNS]>,
     rows: Vec<Row>,
     /// Symbols with a relation that didn't fit.
     cut_off: Vec<Sym>,
@@ -64,9 +66,9 @@ impl<'s> System<'s> {
     pub(crate) fn around(facts: &Facts, space: &'s Space, goal: &Linear) -> System<'s> {
         let mut system = System {
             space,
-            symbols: Vec::with_capacity(COLUMNS),
-            ranges: Vec::new(),
-            rows: Vec::with_capacity(24),
+            symbols: SmallVec::new(),
+            ranges: SmallVec::new(),
+            rows: Vec::with_capacity(8),
             cut_off: Vec::new(),
             loose: false,
         };
@@ -141,7 +143,7 @@ impl<'s> System<'s> {
         Some(lowest)
     }
 
-    fn eliminate_all(&mut self, mut columns: Vec<usize>) -> Result<(), Infeasible> {
+    fn eliminate_all(&mut self, mut columns: SmallVec<[usize; COLUMNS]>) -> Result<(), Infeasible> {
         // Those in fewest rows go first, and among them the farthest from the goal.
         columns.sort_by_cached_key(|&column| {
             (self.rows.iter().filter(|row| row.factors[column] != 0).count(), std::cmp::Reverse(column))
@@ -150,7 +152,8 @@ impl<'s> System<'s> {
     }
 
     fn eliminate(&mut self, column: usize) -> Result<(), Infeasible> {
-        let mut involved: Vec<Row> = self.rows.extract_if(.., |row| row.factors[column] != 0).collect();
+        let mut involved: SmallVec<[Row; 12]> =
+            self.rows.extract_if(.., |row| row.factors[column] != 0).collect();
         self.space.work.set(self.space.work.get() + involved.len());
         let mut unit = Row { factors: [0; COLUMNS], constant: -self.ranges[column].high };
         unit.factors[column] = 1;

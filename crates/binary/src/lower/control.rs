@@ -224,17 +224,6 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn successors_mut(terminator: &mut Terminator, mut visit: impl FnMut(&mut BlockId)) {
-    match terminator {
-        Terminator::Jump(to) => visit(to),
-        Terminator::Branch { then, otherwise, .. } => [then, otherwise].into_iter().for_each(visit),
-        Terminator::Switch { cases, default, .. } => {
-            cases.iter_mut().map(|it| &mut it.2).chain([default]).for_each(visit)
-        }
-        Terminator::Return(_) | Terminator::Stop => {}
-    }
-}
-
 /// Jumps past empty blocks, and drops the blocks that nothing reaches.
 fn compact(blocks: &mut Vec<Block>) {
     let skip = |blocks: &[Block], to: BlockId| match blocks[to.0 as usize] {
@@ -250,7 +239,7 @@ fn compact(blocks: &mut Vec<Block>) {
     while let Some(index) = work.pop() {
         if !std::mem::replace(&mut reached[index], true) {
             let terminator = &mut blocks[index].terminator;
-            successors_mut(terminator, |to| *to = forward[to.0 as usize]);
+            terminator.successors_mut(|to| *to = forward[to.0 as usize]);
             if let Terminator::Branch { then, otherwise, .. } = *terminator
                 && then == otherwise
             {
@@ -263,6 +252,6 @@ fn compact(blocks: &mut Vec<Block>) {
         reached.iter().scan(0, |next, &it| Some(std::mem::replace(next, *next + u32::from(it)))).collect();
     let mut reached = reached.into_iter();
     blocks.retain(|_| reached.next() == Some(true));
-    blocks.iter_mut().for_each(|it| successors_mut(&mut it.terminator, |to| to.0 = numbers[to.0 as usize]));
+    blocks.iter_mut().for_each(|it| it.terminator.successors_mut(|to| to.0 = numbers[to.0 as usize]));
     blocks.shrink_to_fit();
 }

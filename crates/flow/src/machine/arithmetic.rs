@@ -130,6 +130,11 @@ impl Machine<'_> {
         if let Some(only) = quotients.single() {
             return Ok(only.into());
         }
+        if quotients.high - quotients.low == 1 && divisor >= 1 << 31 && self.has_free(state, dividend) {
+            // The sign bit, from which compilers build `abs` and clamps without a branch.
+            let below = self.decide(state, &dividend.offset(1 - quotients.high * divisor))?;
+            return Ok((quotients.high - i128::from(below)).into());
+        }
         let rest = dividend.modulo_terms(divisor);
         let carries = self.range(state, &rest);
         if carries.low.div_euclid(divisor) == carries.high.div_euclid(divisor)

@@ -23,7 +23,7 @@ enum Interest {
 
 impl<'p> Machine<'p> {
     pub(super) fn call_all(&mut self, call: &Call, states: Vec<State>) -> Vec<State> {
-        let mut groups: Vec<(Option<RoutineId>, Vec<State>)> = Vec::new();
+        let mut groups = smallvec::SmallVec::<[(Option<RoutineId>, Vec<State>); 1]>::new();
         match self.program.callee(self.routine(), call.callee) {
             Some(Binding::Routine(callee)) => groups.push((Some(callee), states)),
             Some(Binding::Library(_) | Binding::Unknown { .. }) => groups.push((None, states)),

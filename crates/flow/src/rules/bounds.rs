@@ -107,8 +107,13 @@ fn claim(
         // A block that grows, or is sized by one loop and filled by another, is hard to follow through guesses.
         _ => guessed && is_heap && (in_callee || in_loop) && overrun.worst <= NEAR_MISS,
     };
-    // In machine code sizes and signs are inferred, so a guessed path needs untrusted data to count.
-    let inferred = guessed && origin.is_none() && machine.routine().unit.origin == Origin::Binary;
+    // In machine code the objects' edges are inferred, and one global is often reached from its neighbour.
+    let is_global = matches!(buffer.storage, Some(Storage::Global { .. }));
+    let inferred = machine.routine().unit.origin == Origin::Binary
+        && origin.is_none()
+        && (guessed
+            || !in_loop && (is_global || !access.write) && !is_heap
+            || is_global && !overrun.past_end);
     if doubtful || inferred {
         return None;
     }

@@ -176,7 +176,7 @@ impl<'a> Builder<'a> {
                 block.instructions.extend(next.instructions);
                 (block.terminator, block.place) = (next.terminator, next.place);
             }
-            successors(&mut block.terminator, |to| {
+            block.terminator.successors_mut(|to| {
                 *to = *numbers[to.0 as usize].get_or_insert_with(|| {
                     order.push(*to);
                     BlockId(order.len() as u32 - 1)
@@ -200,7 +200,7 @@ impl<'a> Builder<'a> {
         const MAX_HOPS: usize = 8;
         for index in 0..self.blocks.len() {
             let mut terminator = mem::replace(&mut self.blocks[index].terminator, Terminator::Stop);
-            successors(&mut terminator, |to| {
+            terminator.successors_mut(|to| {
                 for _ in 0..MAX_HOPS {
                     match &self.blocks[to.0 as usize] {
                         Block { instructions, terminator: Terminator::Jump(next), .. }
@@ -222,7 +222,7 @@ impl<'a> Builder<'a> {
         entries[0] = 1;
         let mut queue = vec![0];
         while let Some(index) = queue.pop() {
-            successors(&mut self.blocks[index].terminator, |to| {
+            self.blocks[index].terminator.successors_mut(|to| {
                 entries[to.0 as usize] += 1;
                 if entries[to.0 as usize] == 1 {
                     queue.push(to.0 as usize);
@@ -230,16 +230,5 @@ impl<'a> Builder<'a> {
             });
         }
         entries
-    }
-}
-
-fn successors(terminator: &mut Terminator, mut visit: impl FnMut(&mut BlockId)) {
-    match terminator {
-        Terminator::Jump(to) => visit(to),
-        Terminator::Branch { then, otherwise, .. } => [then, otherwise].into_iter().for_each(visit),
-        Terminator::Switch { cases, default, .. } => {
-            cases.iter_mut().map(|it| &mut it.2).chain([default]).for_each(visit)
-        }
-        Terminator::Return(_) | Terminator::Stop => {}
     }
 }
