@@ -79,3 +79,12 @@ void fixed_echoes_what_is_held(const struct message *message, int fd)
     if (declared + 2 <= message->held)
         write(fd, message->bytes + 2, declared);
 }
+
+void fixed_moved_to_its_number(const char *device)
+{
+    int fd = open(device, 1);
+    if (fd >= 0 && fd != 3) {
+        dup2(fd, 3);
+        close(fd);
+    }
+}

@@ -98,6 +98,8 @@ fn claim(
     }
     let presumed = origin.is_some_and(|origin| machine.is_presumed(origin));
     let doubtful = match basis {
+        // An index made from two unrelated addresses is no number that the program meant.
+        _ if guessed && machine.has_address(excess) => true,
         // That a presumed length covers its own header is usually checked where it is found.
         _ if presumed && machine.range(state, &access.size.sum).low > i32::MAX.into() => true,
         Basis::OffByOne => in_callee || sized_at_run_time && !in_loop,

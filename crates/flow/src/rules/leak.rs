@@ -19,6 +19,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Low,
 };
 
+const STANDARD_ERROR: i128 = 2;
+
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let lost = match event {
@@ -50,6 +52,13 @@ fn is_repeated(machine: &Machine, state: &State, resource: Sym) -> bool {
 fn report(machine: &mut Machine, state: &State, resource: Sym, at_exit: bool) {
     let made = machine.meaning(resource).origin;
     let Some(confidence) = confidence_after(machine.guesses_since(state, made), 2) else { return };
+    // A descriptor that is known by its number, such as a standard one, can still be closed by it.
+    if machine.storage(resource) == Some(Storage::Resource(Family::Descriptor)) {
+        let numbers = state.facts.range_of(&machine.space, resource);
+        if numbers.high <= STANDARD_ERROR || numbers.single().is_some() || state.facts.is_related(&resource.into()) {
+            return;
+        }
+    }
     // Whoever repeats an option on the command line only wastes their own memory.
     let from_command_line = |origin| matches!(machine.event(origin).what, What::Input(source) if source == COMMAND_LINE);
     if state.contents(resource).and_then(|contents| contents.input()).is_some_and(from_command_line) {
