@@ -11,6 +11,9 @@ use crate::lexer::Kind;
 use crate::syntax::{Declaration, LocalId, TypeExpr};
 use crate::token::{Span, Token};
 
+/// How many words and groups are searched for the head of a function.
+const LONGEST_HEAD: usize = 48;
+
 /// Where declared things go.
 pub enum Sink<'s> {
     File,
@@ -49,8 +52,12 @@ impl Parser<'_> {
             && self.starts_line(after_macro)
         {
             self.at = after_macro;
-        } else if self.kind(start) != Kind::Word && self.step_over(start) == start + 1 {
+        } else if self.kind(start) == Kind::OpenBracket
+            || self.kind(start) != Kind::Word && self.step_over(start) == start + 1
+        {
             self.at = start + 1;
+        } else if let Some(definition) = self.definition_on_next_line(start, end) {
+            self.at = definition;
         } else {
             self.recover(start, end);
         }
@@ -71,6 +78,17 @@ impl Parser<'_> {
             self.result.unread.push(self.span_from(start));
         }
         sink.add_unknown(self.span_from(start));
+    }
+
+    /// Stray text on a line of its own must not cost the function after it.
+    fn definition_on_next_line(&self, start: usize, end: usize) -> Option<usize> {
+        let parts = std::iter::successors(Some(start), |&index| Some(self.step_over(index)));
+        let mut parts =
+            parts.take(LONGEST_HEAD).take_while(|&index| index < end && self.kind(index) != Kind::Semicolon);
+        let next_line = parts.by_ref().skip(1).find(|&index| self.starts_line(index))?;
+        let body = parts.find(|&index| self.kind(index) == Kind::OpenBrace)?;
+        (self.kind(next_line) == Kind::Word && self.kind_before(body) == Kind::CloseParen)
+            .then_some(next_line)
     }
 
     fn item(&mut self, sink: &mut Sink) -> Option<()> {

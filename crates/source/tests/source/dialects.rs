@@ -139,3 +139,12 @@ fn what_hides_the_rest_of_a_file_is_reported() {
         assert_eq!(lowered("a.c", &text).unread_lines, [2], "{opener}");
     }
 }
+
+#[test]
+fn stray_text_loses_no_function() {
+    for stray in ["Voë Mälä-Tiç", "3 ℃, 29 µm", "\x1b[32m/* note */\x1b[0m", "see page 4, \"limits\""]
+    {
+        let text = format!("{stray}\nint first(void) {{ return 1; }}\nint second(void) {{ return 2; }}");
+        assert_eq!(names(&lowered("stray.c", &text)), ["first", "second"], "{stray}");
+    }
+}
