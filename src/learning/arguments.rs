@@ -1,6 +1,6 @@
 //! Options that several of the learning commands share.
 
-use std::{fmt::Display, str::FromStr};
+use std::{fmt::Display, path::PathBuf, str::FromStr};
 
 use clap::{
     Args,
@@ -9,10 +9,36 @@ use clap::{
 use strum::VariantNames;
 use weakspot_features::Input;
 use weakspot_lab::{
-    dataset::{Columns, cwe_name},
+    dataset::{Columns, Data, cwe_name},
     training::{Imbalance, Recipe, Sampling},
 };
 use weakspot_learn::{KINDS, ThresholdRule};
+
+// What a search trains, and on which rows.
+#[derive(Args)]
+pub struct SearchSubject {
+    /// Labelled functions to train on
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// Labelled functions to measure each model on
+    #[arg(long, value_name = "DATA")]
+    valid: PathBuf,
+    /// The kind of model
+    #[arg(long, value_name = "KIND", value_parser = kinds())]
+    pub model: String,
+}
+
+impl SearchSubject {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.data.iter().chain([&self.valid])
+    }
+
+    /// The training rows and the validation rows.
+    pub fn data(&self, columns: ColumnOptions) -> (Data, Data) {
+        let columns = columns.into();
+        (Data::new(self.data.clone(), &columns), Data::new([self.valid.clone()], &columns))
+    }
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "Columns (the usual names are recognised)")]

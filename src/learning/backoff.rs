@@ -8,7 +8,6 @@ use std::{
 use anyhow::Result;
 use clap::{Args, value_parser};
 use weakspot_lab::{
-    dataset::Data,
     experiment::{
         Metric,
         backoff::{Report, Requirement, Search},
@@ -18,7 +17,7 @@ use weakspot_lab::{
 };
 
 use super::{
-    arguments::{ColumnOptions, RecipeOptions, expected, kinds, one_of, ratio},
+    arguments::{ColumnOptions, RecipeOptions, SearchSubject, expected, one_of, ratio},
     progress,
     table::Format,
     trials::JournalOption,
@@ -26,15 +25,8 @@ use super::{
 
 #[derive(Args)]
 pub struct Backoff {
-    /// Labelled functions to train on
-    #[arg(required = true)]
-    data: Vec<PathBuf>,
-    /// Labelled functions to measure each model on
-    #[arg(long, value_name = "DATA")]
-    valid: PathBuf,
-    /// The kind of model
-    #[arg(long, value_name = "KIND", value_parser = kinds())]
-    model: String,
+    #[command(flatten)]
+    subject: SearchSubject,
     /// What the requirement is on
     #[arg(long, default_value_t, value_parser = one_of::<Metric>())]
     metric: Metric,
@@ -86,12 +78,12 @@ fn bytes(text: &str) -> Result<u64, String> {
 
 impl Backoff {
     pub fn run(self) -> Result<()> {
-        super::check_outputs([&self.output], self.data.iter().chain([&self.valid]))?;
-        let columns = self.columns.into();
+        super::check_outputs([&self.output], self.subject.paths())?;
+        let (train, valid) = self.subject.data(self.columns);
         let search = Search {
-            train: Data::new(self.data, &columns),
-            valid: Data::new([self.valid], &columns),
-            recipe: Recipe { sampling: self.sampling, ..self.recipe.recipe(&self.model) },
+            train,
+            valid,
+            recipe: Recipe { sampling: self.sampling, ..self.recipe.recipe(&self.subject.model) },
             metric: self.metric,
             requirement: self.require,
             seeds: self.seeds,

@@ -4,16 +4,13 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use clap::{Args, value_parser};
-use weakspot_lab::{
-    dataset::Data,
-    experiment::{
-        Metric,
-        tune::{Search, describe},
-    },
+use weakspot_lab::experiment::{
+    Metric,
+    tune::{Search, describe},
 };
 
 use super::{
-    arguments::{ColumnOptions, RecipeOptions, SampleOptions, assignment, kinds, one_of},
+    arguments::{ColumnOptions, RecipeOptions, SampleOptions, SearchSubject, assignment, one_of},
     progress,
     table::Format,
     trials::JournalOption,
@@ -21,15 +18,8 @@ use super::{
 
 #[derive(Args)]
 pub struct Tune {
-    /// Labelled functions to train on
-    #[arg(required = true)]
-    data: Vec<PathBuf>,
-    /// Labelled functions to measure each model on
-    #[arg(long, value_name = "DATA")]
-    valid: PathBuf,
-    /// The kind of model
-    #[arg(long, value_name = "KIND", value_parser = kinds())]
-    model: String,
+    #[command(flatten)]
+    subject: SearchSubject,
     /// A parameter and the values to try; every combination is tried
     #[arg(long, required = true, value_name = "NAME=A,B,...", value_parser = assignment)]
     grid: Vec<(String, String)>,
@@ -56,15 +46,16 @@ pub struct Tune {
 
 impl Tune {
     pub fn run(self) -> Result<()> {
-        super::check_outputs(&self.output, self.data.iter().chain([&self.valid]))?;
-        let (columns, mut grid) = (self.columns.into(), BTreeMap::<_, Vec<_>>::new());
+        super::check_outputs(&self.output, self.subject.paths())?;
+        let (train, valid) = self.subject.data(self.columns);
+        let mut grid = BTreeMap::<_, Vec<_>>::new();
         for (name, values) in self.grid {
             grid.entry(name).or_default().extend(values.split(',').map(|value| value.trim().to_owned()));
         }
         let search = Search {
-            train: Data::new(self.data, &columns),
-            valid: Data::new([self.valid], &columns),
-            recipe: self.sample.apply(self.recipe.recipe(&self.model)),
+            train,
+            valid,
+            recipe: self.sample.apply(self.recipe.recipe(&self.subject.model)),
             grid,
             metric: self.metric,
             seeds: self.seeds,
