@@ -32,6 +32,8 @@ pub enum Command {
     Compile(super::compile::Compile),
     /// Turn source functions into rows that train a model for binaries
     Lower(super::compile::Lower),
+    /// Turn flawed code and its fixes into labelled slices of risky operations
+    Slice(super::slice::Slice),
 }
 
 impl Command {
@@ -42,6 +44,7 @@ impl Command {
             Self::Split(command) => command.run(),
             Self::Compile(command) => command.run(),
             Self::Lower(command) => command.run(),
+            Self::Slice(command) => command.run(),
         }
     }
 }

@@ -6,6 +6,7 @@ mod compare;
 mod compile;
 mod dataset;
 mod evaluate;
+mod slice;
 mod table;
 mod train;
 mod trials;

@@ -4,6 +4,7 @@
 //! words, or a new input, instead.
 
 mod description;
+mod gadget;
 pub mod machine;
 mod source;
 mod vocabulary;
@@ -49,13 +50,15 @@ pub enum Input {
     Calls,
     /// The counts that came with it.
     Facts,
+    /// The words of a slice, in order, with its own names replaced by numbered ones.
+    Gadget,
 }
 
 impl Input {
     /// The words in each step of its sequence; `None` when it has no order.
     pub fn width(self) -> Option<usize> {
         match self {
-            Self::Tokens | Self::Calls => Some(1),
+            Self::Tokens | Self::Calls | Self::Gadget => Some(1),
             Self::Instructions => Some(machine::SLOTS),
             Self::Names | Self::Paths | Self::Uses | Self::Facts => None,
         }
@@ -65,6 +68,7 @@ impl Input {
         match self {
             Self::Tokens | Self::Names | Self::Paths | Self::Uses => subject != Subject::Binary,
             Self::Instructions => subject == Subject::Binary,
+            Self::Gadget => subject == Subject::Slice,
             Self::Calls | Self::Facts => true,
         }
     }
@@ -96,6 +100,7 @@ pub fn describe(function: &Function, subject: Subject, inputs: &[Input], descrip
             (Input::Instructions, _) => machine::instructions(function.code, description),
             (Input::Calls, Subject::Binary) => machine::calls(function.code, description),
             (Input::Calls, _) => source::tokens::calls(&tokens, description),
+            (Input::Gadget, _) => gadget::words(&tokens, description),
             (Input::Facts, _) => {
                 function.facts.iter().for_each(|(name, count)| description.count(name, *count))
             }

@@ -13,6 +13,7 @@ mod program;
 mod report;
 mod reports;
 mod rules;
+mod slices;
 mod summary;
 mod tally;
 
@@ -26,6 +27,7 @@ use machine::{Machine, Settled};
 use program::{Program, RoutineId};
 use reports::{Entry, Key};
 pub use rules::RULES;
+pub use slices::{Dependence, Facts, Judge, Link, Operation, Risk};
 use summary::Summary;
 pub use tally::Tally;
 
@@ -46,7 +48,12 @@ pub struct Failure {
 }
 
 /// Analyses the units as one program, on the current thread pool.
-pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
+pub fn analyse(units: Vec<Unit>, library: &Library) -> Analysis {
+    analyse_with(units, library, None)
+}
+
+/// The same, and shows `judge` the operations of source functions that are left undecided.
+pub fn analyse_with(mut units: Vec<Unit>, library: &Library, judge: Option<Judge>) -> Analysis {
     let program = Program::link(&mut units, library);
     let mut summaries = vec![Summary::UNKNOWN; program.routines.len()];
     let mut tallies = vec![Tally::default(); program.routines.len()];
@@ -54,7 +61,7 @@ pub fn analyse(mut units: Vec<Unit>, library: &Library) -> Analysis {
     for mut level in program.levels() {
         // The largest first, so that no thread is left alone with one at the end.
         level.sort_by_key(|&routine| std::cmp::Reverse(program.routine(routine).size));
-        let analyse = |&routine| analyse_routine(&program, &summaries, routine);
+        let analyse = |&routine| analyse_routine(&program, &summaries, routine, judge);
         let outcomes: Vec<_> = level.par_iter().with_max_len(2).map(analyse).collect();
         for (id, outcome) in level.into_iter().zip(outcomes) {
             summaries[id.0 as usize] = outcome.summary;
@@ -84,10 +91,19 @@ struct Outcome {
     failure: Option<String>,
 }
 
-fn analyse_routine(program: &Program, summaries: &[Summary], routine: RoutineId) -> Outcome {
+fn analyse_routine(
+    program: &Program,
+    summaries: &[Summary],
+    routine: RoutineId,
+    judge: Option<Judge>,
+) -> Outcome {
     let run = || {
         let mut machine = Machine::new(program, summaries, routine);
+        let judge = judge.filter(|_| program.routine(routine).unit.origin == weakspot_ir::Origin::Source);
+        machine.sightings =
+            judge.map(|_| slices::Sightings::for_routine(machine.routine())).unwrap_or_default();
         let failure = (!machine.run()).then(|| "the function is too complex to follow to its end".to_owned());
+        judge.into_iter().for_each(|judge| slices::show(program, routine, &machine.sightings, judge));
         let Machine { summary, verdicts, reports, settled, .. } = machine;
         Outcome { summary, tally: verdicts.tally(), entries: reports.into_entries(), settled, failure }
     };

@@ -6,6 +6,7 @@ pub mod evaluation;
 mod examples;
 pub mod experiment;
 pub mod plot;
+pub mod slicing;
 pub mod training;
 
 /// Receives a line of progress.

@@ -45,6 +45,7 @@ use self::{effort::Effort, loops::Rehearsal, trail::Event, value::Meaning, value
 use crate::program::{GlobalId, Program, Routine, RoutineId};
 use crate::reports::Reports;
 use crate::rules;
+use crate::slices::{self, Sightings};
 use crate::summary::{Parameters, Summary};
 use crate::tally::{self, Verdicts};
 
@@ -118,6 +119,7 @@ pub(crate) struct Machine<'p> {
     pub summary: Summary,
     pub reports: Reports,
     pub verdicts: Verdicts,
+    pub sightings: Sightings,
 }
 
 impl<'p> Machine<'p> {
@@ -161,6 +163,7 @@ impl<'p> Machine<'p> {
             settled: Settled::default(),
             reports: Reports::default(),
             verdicts: Verdicts::default(),
+            sightings: Sightings::default(),
         };
         // Index 0 of each table stands for "none".
         machine.keep(0);
@@ -218,6 +221,7 @@ impl<'p> Machine<'p> {
         if self.rehearsal.is_none() {
             rules::observe(self, state, event);
             tally::observe(self, state, event);
+            slices::observe(self, state, event);
         }
     }
 

@@ -7,6 +7,7 @@ mod merge;
 mod row;
 mod split;
 mod stats;
+mod whole_files;
 mod writer;
 
 use std::{

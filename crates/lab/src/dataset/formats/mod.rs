@@ -49,13 +49,16 @@ impl Record {
     }
 
     pub fn rows(self, columns: &Columns) -> Result<(Row, Option<Row>)> {
+        self.read(|fields, number| columns.rows(fields, number))
+    }
+
+    /// What `read` makes of its fields and its number.
+    pub fn read<T>(self, read: impl FnOnce(Fields, u64) -> Result<T>) -> Result<T> {
         let fields = match self.content {
             Content::Line(line) => json::parse_line(line),
             Content::Fields(fields) => Ok(fields),
         };
-        fields
-            .and_then(|fields| columns.rows(fields, self.number))
-            .with_context(|| format!("row {}", self.number))
+        fields.and_then(|fields| read(fields, self.number)).with_context(|| format!("row {}", self.number))
     }
 }
 

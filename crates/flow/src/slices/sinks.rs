@@ -1,0 +1,212 @@
+//! Which instructions are risky, and which of their values the risk turns on.
+
+use weakspot_ir::{BinaryOp, Kind, Name, Type};
+use weakspot_values::library::{Arg, Behaviour, Extent};
+
+use super::Risk;
+use super::expression::{Id, Node};
+use super::facts::measures;
+use super::order::At;
+use super::outline::Outline;
+use super::sightings::Sighting;
+use crate::conventions::Convention;
+
+#[derive(Clone, Copy)]
+pub(super) struct Sink {
+    pub risk: Risk,
+    pub at: At,
+    pub value: Id,
+    pub buffer: Id,
+    /// What a copy reads.
+    pub source: Id,
+    pub callee: Name,
+    /// For a cursor, how far from it this access and those like it that follow go.
+    pub reach: i64,
+    pub sighting: Sighting,
+}
+
+impl Outline<'_> {
+    fn sink(&self, risk: Risk, value: Id) -> Sink {
+        let (at, none) = (self.at, Id::UNKNOWN);
+        let sighting = self.sightings.at(at);
+        Sink { risk, at, value, buffer: none, source: none, callee: Name::default(), reach: 0, sighting }
+    }
+
+    /// Lists an operation, unless the paths settled it or one like it comes first with nothing changed between.
+    fn list(&mut self, sink: Sink) {
+        let Sighting { seen, open, maybe_null, .. } = sink.sighting;
+        let is_settled = match sink.risk {
+            Risk::Dereference => !maybe_null,
+            Risk::Advance | Risk::PassedLength | Risk::AllocationSize | Risk::Subtraction | Risk::Shift => {
+                false
+            }
+            _ => !open,
+        };
+        if seen && is_settled || !self.expressions.varies(sink.value) {
+            return;
+        }
+        let key = (sink.risk, sink.value, sink.buffer);
+        if let Some(&earlier) = self.last_sinks.get(&key) {
+            let at = self.sinks[earlier].at;
+            let is_cursor = matches!(sink.risk, Risk::CursorRead | Risk::CursorWrite);
+            let changed = match is_cursor {
+                true => self.last_measured > at,
+                false => (self.expressions.leaves(sink.value).iter())
+                    .any(|leaf| self.latest(leaf.id).is_some_and(|it| it.at >= at)),
+            };
+            if !changed && (at == sink.at || self.order.always_precedes(at, sink.at)) {
+                self.sinks[earlier].reach = self.sinks[earlier].reach.max(sink.reach);
+                return;
+            }
+        }
+        self.last_sinks.insert(key, self.sinks.len());
+        self.sinks.push(sink);
+    }
+
+    pub fn access(&mut self, address: Id, ty: Type, write: bool) {
+        let pointer = self.expressions.without_fields(address);
+        let cursor = if write { Risk::CursorWrite } else { Risk::CursorRead };
+        match self.expressions.node(pointer) {
+            Node::Element(buffer, index) if self.expressions.varies(index) => {
+                let risk = if write { Risk::IndexedWrite } else { Risk::IndexedRead };
+                self.list(Sink { buffer, ..self.sink(risk, index) });
+                self.dereference(buffer, Name::default());
+            }
+            Node::Element(..) if pointer == address => self.cursor(cursor, pointer, 1, Name::default()),
+            _ if pointer == address && ty.bits == 8 || self.is_overlay(pointer) => {
+                self.cursor(cursor, pointer, 1, Name::default())
+            }
+            _ => self.dereference(pointer, Name::default()),
+        }
+    }
+
+    /// Whether a pointer was last set to a place inside a buffer.
+    fn is_overlay(&self, pointer: Id) -> bool {
+        let is_inside = |id| match self.expressions.node(id) {
+            Node::Element(base, _) => {
+                !matches!(self.expressions.node(base), Node::Field(..) | Node::Global(..))
+            }
+            node => matches!(node, Node::Binary(BinaryOp::Add, ..)),
+        };
+        matches!(self.expressions.node(pointer), Node::Var(..))
+            && self.latest(pointer).is_some_and(|it| is_inside(it.value))
+    }
+
+    fn cursor(&mut self, risk: Risk, pointer: Id, bytes: i64, callee: Name) {
+        let (value, offset) = match self.expressions.node(pointer) {
+            Node::Element(buffer, index) | Node::Binary(BinaryOp::Add, buffer, index) => {
+                if self.expressions.varies(index) {
+                    return self.list(Sink { buffer, callee, ..self.sink(Risk::IndexedRead, index) });
+                }
+                (buffer, self.expressions.number(index).unwrap_or(0))
+            }
+            _ => (pointer, 0),
+        };
+        if matches!(self.expressions.node(value), Node::Var(..) | Node::Load(_)) {
+            self.list(Sink { callee, reach: offset.saturating_add(bytes), ..self.sink(risk, value) });
+            self.dereference(value, callee);
+        }
+    }
+
+    fn dereference(&mut self, pointer: Id, callee: Name) {
+        let is_fetched = |id| matches!(self.expressions.node(id), Node::Call(..) | Node::Load(_));
+        let sink = self.sink(Risk::Dereference, pointer);
+        if (!sink.sighting.seen || sink.sighting.maybe_null)
+            && (is_fetched(pointer) || self.latest(pointer).is_some_and(|it| is_fetched(it.value)))
+        {
+            self.list(Sink { callee, ..sink });
+        }
+    }
+
+    pub fn arithmetic(&mut self, op: BinaryOp, ty: Type, left: Id, right: Id) {
+        match op {
+            _ if ty.kind == Kind::Float => {}
+            BinaryOp::Div | BinaryOp::Rem => self.list(self.sink(Risk::Divisor, right)),
+            BinaryOp::Shl => self.list(Sink { buffer: left, ..self.sink(Risk::Shift, right) }),
+            _ => {}
+        }
+    }
+
+    /// A value is assigned to something.
+    pub fn stored(&mut self, value: Id) {
+        match self.expressions.node(self.expressions.unconverted(value)) {
+            Node::Element(buffer, index) => self.list(Sink { buffer, ..self.sink(Risk::Advance, index) }),
+            Node::Binary(BinaryOp::Sub, left, right)
+                if self.expressions.number(right) != Some(1) && measures(self.expressions.name(left)) =>
+            {
+                self.list(self.sink(Risk::Subtraction, value))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn arguments(&mut self, callee: Id, values: &[Id]) {
+        let name = self.expressions.name(callee);
+        let convention = self.convention(callee);
+        match (self.behaviour(callee), convention, values) {
+            (_, Some(Convention::Decodes { bits, .. }), &[pointer]) => {
+                let is_sum = matches!(self.expressions.node(pointer), Node::Binary(BinaryOp::Add, ..));
+                if is_sum || self.expressions.ty(pointer).kind == Kind::Pointer {
+                    self.cursor(Risk::CursorRead, pointer, (bits / 8).into(), name);
+                }
+            }
+            (Some(behaviour), ..) => self.described(behaviour, name, values),
+            (None, Some(Convention::Allocates), _) => {
+                for &value in values {
+                    if self.is_length(value) || matches!(self.expressions.node(value), Node::Binary(..)) {
+                        self.list(Sink { callee: name, ..self.sink(Risk::AllocationSize, value) });
+                    }
+                }
+            }
+            _ => {
+                for &[buffer, value] in values.array_windows() {
+                    if self.is_length(value) && !self.is_length(buffer) {
+                        self.list(Sink { buffer, callee: name, ..self.sink(Risk::PassedLength, value) });
+                    }
+                }
+            }
+        }
+    }
+
+    fn is_length(&self, value: Id) -> bool {
+        self.expressions.ty(value).kind != Kind::Pointer
+            && self.expressions.leaves(value).iter().any(|leaf| measures(self.expressions.name(leaf.id)))
+    }
+
+    fn described(&mut self, behaviour: &Behaviour, callee: Name, values: &[Id]) {
+        let given = |argument: Option<Arg>| {
+            argument.and_then(|it| values.get(it.index())).map_or(Id::UNKNOWN, |it| *it)
+        };
+        let sizes = |extent: Option<Extent>| extent.map_or([None; 2], |it| [it.size, it.count]);
+        let (risk, sizes, buffer, source) = match behaviour {
+            Behaviour { copies: Some(it), .. } => {
+                (Risk::BlockSize, sizes(it.extent()), Some(it.to), Some(it.from))
+            }
+            Behaviour { writes: Some(it), .. } => (Risk::BlockSize, sizes(it.extent()), Some(it.to), None),
+            Behaviour { writes_text: Some(it), .. } => match it.size.or(it.count) {
+                Some(size) => (Risk::BlockSize, [Some(size), None], Some(it.to), it.from),
+                None => {
+                    let last = values.last().copied().unwrap_or_default();
+                    let sink = Sink { buffer: given(Some(it.to)), callee, ..self.sink(Risk::TextCopy, last) };
+                    self.list(sink);
+                    (Risk::TextCopy, [None; 2], Some(it.to), it.from)
+                }
+            },
+            Behaviour { allocates: Some(it), .. } => (Risk::AllocationSize, sizes(it.extent()), None, None),
+            Behaviour { reads, .. } => {
+                let first = reads.first();
+                (Risk::BlockSize, sizes(first.and_then(|it| it.extent())), None, first.map(|it| it.from))
+            }
+        };
+        let (buffer, source) = (given(buffer), given(source));
+        for size in sizes.map(given) {
+            self.list(Sink { buffer, source, callee, ..self.sink(risk, size) });
+        }
+        if risk == Risk::BlockSize && !sizes.iter().any(|&size| self.expressions.varies(given(size))) {
+            let bytes = self.expressions.number(given(sizes[0])).unwrap_or(1);
+            self.cursor(Risk::CursorRead, source, bytes, callee);
+        }
+        let texts = behaviour.texts.iter().map(|&it| given(Some(it)));
+        texts.chain([buffer, source]).for_each(|pointer| self.dereference(pointer, callee));
+    }
+}

@@ -1,0 +1,341 @@
+//! Follows an operation's value back to where it comes from.
+
+use smallvec::SmallVec;
+use weakspot_ir::{BinaryOp, Kind, Pointee};
+use weakspot_values::library::Returns;
+
+use super::expression::{Id, Node, digest, sign};
+use super::facts::shouts;
+use super::guards::Cover;
+use super::order::At;
+use super::outline::{Assignment, Outline};
+use super::sinks::Sink;
+use super::{Dependence, Facts, Link, Operation, Risk};
+use crate::conventions::Convention;
+
+/// The assignments that a value is followed back through, and the expressions looked at for one operation.
+const DEEPEST: u32 = 4;
+const MOST_STEPS: u32 = 64;
+/// How many assignments to one variable are looked at, going back from its use.
+const MOST_ASSIGNMENTS: usize = 8;
+
+/// The names of the facts about one of an operation's values.
+pub(super) struct Aspects {
+    pub tested: &'static str,
+    pub sometimes: &'static str,
+    named: &'static str,
+    made_of: &'static str,
+    typed: &'static str,
+    computed: &'static str,
+    called: &'static str,
+    from: &'static str,
+    untested: &'static str,
+    uncapped: &'static str,
+    unfloored: &'static str,
+}
+
+macro_rules! aspects {
+    ($subject:literal) => {
+        Aspects {
+            tested: concat!($subject, " tested"),
+            sometimes: concat!($subject, " sometimes tested"),
+            named: concat!($subject, " named"),
+            made_of: concat!($subject, " made of"),
+            typed: concat!($subject, " type"),
+            computed: concat!($subject, " computed"),
+            called: concat!($subject, " from a call"),
+            from: concat!($subject, " from"),
+            untested: concat!($subject, " untested from"),
+            uncapped: concat!($subject, " with no ceiling from"),
+            unfloored: concat!($subject, " with no floor from"),
+        }
+    };
+}
+
+static VALUE: Aspects = aspects!("value");
+/// What the value is tested to be below, such as a loop's bound.
+static LIMIT: Aspects = aspects!("limit");
+
+/// What is known on the way from the operation to one of its sources.
+#[derive(Clone, Copy)]
+pub(super) struct Strand {
+    pub aspects: &'static Aspects,
+    pub at: At,
+    pub depth: u32,
+    pub cover: Cover,
+}
+
+impl Strand {
+    pub fn is_value(&self) -> bool {
+        std::ptr::eq(self.aspects, &VALUE)
+    }
+}
+
+pub(super) struct Slicer<'a> {
+    pub outline: &'a Outline<'a>,
+    pub sink: &'a Sink,
+    pub facts: Facts,
+    slice: Vec<Dependence>,
+    linked: SmallVec<[(At, Id); 16]>,
+    /// The variables and members that the value is made of.
+    pub holders: SmallVec<[Id; 8]>,
+    pub limit: Option<(Id, At)>,
+    /// The least tested of the value's sources, and how little it is tested.
+    cause: (u8, Id, At),
+    steps: u32,
+}
+
+impl<'a> Slicer<'a> {
+    pub fn new(outline: &'a Outline, sink: &'a Sink) -> Self {
+        let (slice, linked, holders, limit, cause, steps) = Default::default();
+        Slicer { outline, sink, facts: Facts::new(), slice, linked, holders, limit, cause, steps }
+    }
+
+    pub fn operation(mut self) -> Option<Operation> {
+        let (sink, expressions) = (self.sink, &self.outline.expressions);
+        self.trace(sink.value, Strand { aspects: &VALUE, at: sink.at, depth: 0, cover: Cover::default() });
+        if let Some((limit, at)) = self.limit {
+            self.trace(limit, Strand { aspects: &LIMIT, at, depth: 0, cover: Cover::default() });
+        }
+        self.surroundings();
+        self.slice.sort_by_key(|it| it.place);
+        Some(Operation {
+            risk: sink.risk,
+            place: self.outline.place(sink.at),
+            value: expressions.spell(sink.value),
+            callee: sink.callee,
+            digest: digest((sink.risk, expressions.digest(sink.value), expressions.digest(sink.buffer))),
+            cause: digest(if self.cause.0 > 0 {
+                (self.cause.1, self.cause.2)
+            } else {
+                (sink.value, sink.at)
+            }),
+            facts: self.facts,
+            slice: self.slice,
+        })
+    }
+
+    /// Puts a place in the slice. Returns whether it is new there, for this holder.
+    pub fn depend(&mut self, at: At, link: Link, holder: Id, digest: u64) -> bool {
+        if self.linked.contains(&(at, holder)) {
+            return false;
+        } else if self.linked.iter().all(|it| it.0 != at) {
+            let name = self.outline.expressions.name(holder);
+            self.slice.push(Dependence { place: self.outline.place(at), link, name, digest });
+        }
+        self.linked.push((at, holder));
+        true
+    }
+
+    pub fn depend_on(&mut self, set: &Assignment) -> bool {
+        let expressions = &self.outline.expressions;
+        let digest = digest((
+            expressions.digest(set.holder),
+            expressions.digest(set.value),
+            expressions.ty(set.holder),
+        ));
+        self.depend(set.at, Link::Sets, set.holder, digest)
+    }
+
+    /// The last assignment that always comes before `at`.
+    pub fn last_set(&self, holder: Id, at: At) -> Option<&'a Assignment> {
+        let all = self.outline.assignments_to(holder);
+        let before = all[..all.partition_point(|it| it.at < at)].iter().rev();
+        before.take(4 * MOST_ASSIGNMENTS).find(|it| self.outline.order.always_precedes(it.at, at))
+    }
+
+    fn trace(&mut self, id: Id, mut strand: Strand) {
+        let (expressions, aspects) = (&self.outline.expressions, strand.aspects);
+        self.steps += 1;
+        if self.steps > MOST_STEPS || !expressions.varies(id) {
+            return;
+        }
+        match expressions.node(id) {
+            Node::Var(..) | Node::Load(_) => self.holder(id, strand),
+            Node::Call(..) => {
+                self.guards(id, At::default(), &mut strand);
+                self.call(id, strand);
+            }
+            Node::Convert(from, ty) => {
+                let narrows = ty.bits < expressions.ty(from).bits;
+                self.facts
+                    .add(aspects.computed, if narrows { "by narrowing" } else { "by dropping the sign" });
+                self.trace(from, strand);
+            }
+            Node::Element(left, right) => {
+                self.facts.add(
+                    aspects.computed,
+                    if expressions.varies(right) { "by an offset" } else { "by a step" },
+                );
+                [left, right].into_iter().for_each(|it| self.trace(it, strand));
+            }
+            Node::Binary(op, left, right) => {
+                let both_vary = expressions.varies(left) && expressions.varies(right);
+                if strand.is_value() {
+                    self.facts.add(if both_vary { "arithmetic on values" } else { "arithmetic" }, sign(op));
+                    self.facts.add_if(strand.depth == 0, "arithmetic in place", sign(op));
+                    self.facts.add_if(!strand.cover.tested, "untested arithmetic", sign(op));
+                    if matches!(op, BinaryOp::Mul | BinaryOp::Shl | BinaryOp::Sub) {
+                        self.facts.add_type("arithmetic type", expressions.ty(id));
+                    }
+                }
+                strand.cover.capped |= matches!(op, BinaryOp::And | BinaryOp::Rem);
+                [left, right].into_iter().for_each(|it| self.trace(it, strand));
+            }
+            _ => self.origin("an address", id, strand),
+        }
+    }
+
+    fn holder(&mut self, id: Id, mut strand: Strand) {
+        let (outline, aspects) = (self.outline, strand.aspects);
+        let last = self.last_set(id, strand.at);
+        let since = last.map(|it| it.at).unwrap_or_default();
+        if !self.holders.contains(&id) {
+            self.holders.push(id);
+            self.facts.add_name(
+                if strand.depth == 0 { aspects.named } else { aspects.made_of },
+                outline.expressions.name(id),
+            );
+            self.facts.add_type(aspects.typed, outline.expressions.ty(id));
+        }
+        self.guards(id, since, &mut strand);
+        let all = outline.assignments_to(id);
+        let (before, after) = all.split_at(all.partition_point(|it| it.at < strand.at));
+        let recent = before.iter().rev().take(MOST_ASSIGNMENTS).take_while(|it| it.at > since);
+        let branches = recent.filter(|it| outline.order.may_precede(it.at, strand.at)).take(3);
+        // A loop that starts after the last assignment brings round those that it makes.
+        let lap = outline
+            .order
+            .loops(strand.at.block)
+            .take_while(|it| last.is_none() || it.start > since.block)
+            .last();
+        let carried = after.iter().take(2).filter(|it| lap.as_ref().is_some_and(|lap| it.at.block < lap.end));
+        let mut is_set = last.is_some();
+        for set in last.into_iter().chain(branches).chain(carried) {
+            self.facts.add_if(set.at >= strand.at && strand.depth == 0, aspects.computed, "in a loop");
+            is_set |= set.at < strand.at && !self.is_parameter(id);
+            if strand.depth < DEEPEST && self.depend_on(set) {
+                let earlier = Strand { at: set.at, depth: strand.depth + 1, ..strand };
+                match outline.expressions.node(set.value) {
+                    Node::Call(callee, _) if set.by_address => {
+                        self.facts.add_name(aspects.called, outline.expressions.name(callee));
+                        self.origin("a call's output", id, earlier);
+                    }
+                    Node::Number(0) => self.facts.add(aspects.from, "zero"),
+                    _ if !outline.expressions.varies(set.value) => self.facts.add(aspects.from, "a constant"),
+                    _ => self.trace(set.value, earlier),
+                }
+            }
+        }
+        if !is_set {
+            let origin = self.storage(id, strand);
+            self.origin(origin, id, Strand { at: At::default(), ..strand });
+        }
+    }
+
+    fn is_parameter(&self, id: Id) -> bool {
+        self.pointee(id).is_some()
+    }
+
+    /// What a parameter points to.
+    pub fn pointee(&self, id: Id) -> Option<Pointee> {
+        let Node::Var(var, _) = self.outline.expressions.node(id) else { return None };
+        self.outline.routine.function.parameters.iter().find(|it| it.var == var).map(|it| it.pointee)
+    }
+
+    /// What kind of place holds a value that the function didn't set.
+    fn storage(&mut self, id: Id, strand: Strand) -> &'static str {
+        let expressions = &self.outline.expressions;
+        let Node::Load(address) = expressions.node(id) else {
+            return match self.pointee(id) {
+                Some(Pointee::Bytes) => "a parameter of bytes",
+                Some(Pointee::Text) => "a parameter of text",
+                Some(Pointee::Other) => "a parameter",
+                None => "nowhere",
+            };
+        };
+        let owner = expressions.without_fields(address);
+        let whole = if let Node::Element(array, _) = expressions.node(owner) { array } else { owner };
+        let filler = expressions
+            .contents(whole)
+            .and_then(|it| self.last_set(it, strand.at))
+            .filter(|it| it.by_address);
+        let set = filler.or_else(|| self.last_set(whole, strand.at));
+        if owner != address && strand.is_value() {
+            self.facts.add_name("value in", expressions.name(whole));
+        }
+        if let Some(set) = set {
+            self.depend_on(set);
+            if strand.is_value() {
+                self.facts.add_name("value in what comes from", expressions.name(set.value));
+            }
+        }
+        match (set.map(|it| expressions.node(it.value)), expressions.node(owner)) {
+            _ if filler.is_some() => "what a call filled",
+            (_, Node::Global(..)) => "a global",
+            _ if owner == address && expressions.ty(id).bits == 8 => "a byte",
+            _ if owner == address => "an element",
+            (_, Node::Element(..)) => "a member of an element",
+            (Some(Node::Call(..)), _) => "a member of a call's result",
+            (Some(Node::Element(..) | Node::Binary(..)), _) => "a member inside a buffer",
+            (Some(Node::Var(..)), _) => "a member of a cast pointer",
+            _ if self.is_parameter(owner) => "a member of a parameter",
+            _ => "a member",
+        }
+    }
+
+    fn call(&mut self, id: Id, mut strand: Strand) {
+        let (outline, expressions) = (self.outline, &self.outline.expressions);
+        let Node::Call(callee, last) = expressions.node(id) else { return };
+        let name = expressions.name(callee);
+        self.facts.add_name(strand.aspects.called, name);
+        let behaviour = outline.behaviour(callee);
+        let origin = match (behaviour.map(|it| it.returns), outline.convention(callee)) {
+            (_, Some(Convention::Decodes { bits: ..=16, .. })) => "a short decoded number",
+            (_, Some(Convention::Decodes { .. })) | (Some(Returns::Permuted), _) => "a decoded number",
+            (Some(Returns::Number), _) => "a parsed number",
+            (Some(Returns::Length | Returns::SpanOf | Returns::SpanUntil), _) => "a string's length",
+            (Some(Returns::FullLength), _) => "a formatted length",
+            (Some(Returns::Position | Returns::Token), _) => "a search",
+            (Some(Returns::Count | Returns::Items), _) | (_, Some(Convention::Receives)) => "a read",
+            (_, Some(Convention::Allocates)) => "an allocation",
+            _ if behaviour.is_some_and(|it| it.allocates.is_some()) => "an allocation",
+            (Some(_), _) => "a library call",
+            _ if ["min", "min_t", "clamp"].contains(&&*name)
+                || name.ends_with("MIN")
+                || name.ends_with("Min") =>
+            {
+                strand.cover.capped = true;
+                "a minimum"
+            }
+            _ if shouts(name) => "a macro",
+            _ => "a call",
+        };
+        self.origin(origin, id, strand);
+        if origin == "a macro" && self.sink.risk != Risk::Dereference {
+            let numbers = expressions.arguments(last).filter(|&it| expressions.ty(it).kind != Kind::Pointer);
+            numbers.take(2).for_each(|it| self.trace(it, Strand { depth: strand.depth + 1, ..strand }));
+        }
+    }
+
+    fn origin(&mut self, what: &'static str, id: Id, strand: Strand) {
+        let Strand { aspects, cover, .. } = strand;
+        self.facts.add(aspects.from, what);
+        self.facts.add_if(!cover.tested, aspects.untested, what);
+        self.facts.add_if(!cover.capped, aspects.uncapped, what);
+        self.facts.add_if(!cover.floored && strand.is_value(), aspects.unfloored, what);
+        for (holds, lack) in
+            [(cover.tested, "a test"), (cover.capped, "a ceiling"), (cover.floored, "a floor")]
+        {
+            self.facts.add_if(
+                !holds,
+                if strand.is_value() { "a source lacks" } else { "a limit lacks" },
+                lack,
+            );
+        }
+        let neglect = 1 + u8::from(!cover.tested) + u8::from(!cover.capped);
+        if neglect > self.cause.0 {
+            self.cause = (neglect, id, strand.at);
+        }
+    }
+}
