@@ -1,5 +1,6 @@
 //! The `weakspot` command: arguments, configuration, progress and exit status.
 
+mod allocator;
 mod known;
 mod learning;
 mod manual;
