@@ -103,7 +103,7 @@ impl Headers {
         let (view, tokens) = (self.view_of_header(id), scan_file(header.text));
         let purpose = Purpose::Declarations;
         let preprocessed = Preprocessor::new(header.text, &tokens, &view, options, purpose, header.cpp).run();
-        parse(header.text, preprocessed.unwrap_or_default().tokens, Some(&view), purpose, header.cpp)
+        parse(header.text, preprocessed.unwrap_or_default(), Some(&view), purpose, header.cpp)
     }
 
     fn view_of_header(&self, id: usize) -> View<'_> {

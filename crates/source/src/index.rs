@@ -83,6 +83,9 @@ impl Entry {
     }
 
     fn scope_fit(&self, path: &Path) -> Option<usize> {
+        if self.scope.is_none() && path.qualifier.is_none() {
+            return Some(1);
+        }
         let scope = self.scope.map_or("", |it| it.as_str());
         let outer = match path.qualifier {
             Some(qualifier) if qualifier.is_empty() => return scope.is_empty().then_some(1),

@@ -18,7 +18,6 @@ mod literal;
 mod lower;
 mod naming;
 mod options;
-
 mod parse;
 mod preprocess;
 mod syntax;
@@ -30,8 +29,7 @@ pub use file::{FileKind, decode};
 pub use headers::Headers;
 use lines::Lines;
 pub use options::{Options, Target};
-
-use preprocess::{Preprocessed, Preprocessor, Purpose};
+use preprocess::{Preprocessor, Purpose};
 use weakspot_ir::{Name, Unit};
 
 /// The most text that is read from one file.
@@ -101,11 +99,10 @@ fn read<'a>(
     let written = token::scan_file(text);
     let cpp = language::is_cpp(path, text, &written);
     let view = headers.view_of_file(path, text, &written);
-    let Preprocessed { tokens, macros, .. } =
-        Preprocessor::new(text, &written, &view, options, Purpose::Scan, cpp).run()?;
+    let mut input = Preprocessor::new(text, &written, &view, options, Purpose::Scan, cpp).run()?;
     drop(written);
-    let token_count = tokens.len();
-    let parsed = parse::parse(text, tokens, Some(&view), Purpose::Scan, cpp);
+    let (token_count, macros) = (input.tokens.len(), std::mem::take(&mut input.macros));
+    let parsed = parse::parse(text, input, Some(&view), Purpose::Scan, cpp);
     Ok(lower::File {
         path,
         text,

@@ -66,6 +66,13 @@ pub fn is_logger(name: &str) -> bool {
     mentions(name, &["log", "debug", "dbg", "print", "trace", "warn", "info", "dump", "unused"])
 }
 
+/// It tells the targets' widths apart, as `ULONG_MAX` and `BITS_PER_LONG` do.
+pub fn is_about_widths(name: &str) -> bool {
+    ["LONG_MAX", "INT_MAX", "PTR_MAX", "SIZE_MAX", "SIZEOF", "BITS_PER", "WORDSIZE", "64BIT", "LP64", "ILP32"]
+        .iter()
+        .any(|part| name.contains(part))
+}
+
 /// An option that builds usually turn on.
 pub fn is_feature(name: &str) -> bool {
     ["HAVE_", "ENABLE_", "WITH_"].iter().any(|start| name.starts_with(start)) && !name.contains("_NO")

@@ -362,6 +362,11 @@ pub enum StmtKind {
         named: Vec<LocalId>,
         handlers: Vec<Stmt>,
     },
+    /// An `#if` branch that wasn't chosen. The flag is as [`Definition::contradicts_file`].
+    Aside {
+        body: Vec<Stmt>,
+        contradicts_file: bool,
+    },
     /// Inline assembly, with the variables that it names.
     Assembly(Vec<LocalId>),
     /// A statement that wasn't understood, with the variables that it names.

@@ -121,6 +121,7 @@ pub(super) struct Walker<'a> {
     decoder: &'a Decoder<'a>,
     decoded: FxHashMap<u64, Option<Arc<Decoded>>>,
     pending: Pending,
+    pub most_instructions: usize,
 }
 
 /// Where control goes from a position.
@@ -134,7 +135,8 @@ enum Flow {
 
 impl<'a> Walker<'a> {
     pub fn new(decoder: &'a Decoder<'a>, earlier: Option<&Body>) -> Self {
-        let mut walker = Walker { decoder, decoded: FxHashMap::default(), pending: Pending::default() };
+        let (decoded, pending) = Default::default();
+        let mut walker = Walker { decoder, decoded, pending, most_instructions: MOST_INSTRUCTIONS };
         for piece in earlier.iter().flat_map(|body| &body.pieces) {
             walker.decoded.insert(piece.address, Some(piece.decoded.clone()));
             walker.pending.add(&piece.decoded.settings);
@@ -143,7 +145,7 @@ impl<'a> Walker<'a> {
     }
 
     fn decode(&mut self, address: u64) -> Option<Arc<Decoded>> {
-        let room = self.decoded.len() < MOST_INSTRUCTIONS;
+        let room = self.decoded.len() < self.most_instructions;
         let decode = || {
             let allowed = room && self.decoder.image.is_code(address);
             let decoded = allowed.then(|| self.decoder.decode(address, self.pending.at(address)))??;

@@ -12,6 +12,8 @@ use crate::image::{Image, contains, merge};
 
 /// Each round finds the tables that only the cases of the last round's tables lead to.
 const MOST_ROUNDS: usize = 10;
+/// How many instructions are searched for a prologue.
+pub(super) const GLIMPSE: usize = 64;
 
 /// What a function's callers must know to be explored.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,10 +96,8 @@ pub(super) fn explore(
     start: u64,
     earlier: Option<&Explored>,
 ) -> Explored {
-    let limit = known.next_start(start);
-    let (followed, cases, data) = Default::default();
     let resolved = earlier.map(|it| resolved_calls(&it.graph).collect()).unwrap_or_default();
-    let mut explorer = Explorer { known, start, limit, followed, cases, resolved, data };
+    let mut explorer = Explorer { resolved, ..Explorer::new(known, start) };
     let mut walker = Walker::new(decoder, earlier.map(|it| &it.body));
     let mut rounds = 1;
     loop {
@@ -110,6 +110,15 @@ pub(super) fn explore(
     }
 }
 
+/// Explores only its first instructions, which costs little however long the code is.
+pub(super) fn glimpse(decoder: &Decoder, known: &Knowledge, start: u64) -> Explored {
+    let (explorer, mut walker) = (Explorer::new(known, start), Walker::new(decoder, None));
+    walker.most_instructions = GLIMPSE;
+    let body = walker.walk(start, &explorer);
+    let graph = graph::build(known.image, &body, known);
+    explorer.finish(body, graph)
+}
+
 fn resolved_calls(graph: &Graph) -> impl Iterator<Item = (u64, u64)> {
     graph.calls.iter().filter_map(|call| Some((call.place, graph.constant(call.target)?)))
 }
@@ -120,7 +129,12 @@ fn merged(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
     ranges
 }
 
-impl Explorer<'_> {
+impl<'a> Explorer<'a> {
+    fn new(known: &'a Knowledge, start: u64) -> Self {
+        let (followed, cases, resolved, data) = Default::default();
+        Explorer { known, start, limit: known.next_start(start), followed, cases, resolved, data }
+    }
+
     /// Says whether the graph shows anything that changes the body.
     fn learn(&mut self, body: &Body, graph: &Graph) -> bool {
         let (image, mut changed) = (self.known.image, false);

@@ -5,13 +5,15 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Search;
-use super::explore::{Explored, Fault, explore};
+use super::explore::{Explored, Fault, GLIMPSE, explore, glimpse};
 use crate::image::{Image, contains, merge};
 
 /// A long gap is cut into stretches of about this size, which are searched in parallel.
 const STRETCH: u64 = 16 << 10;
 /// A stretch is given up after this many places in a row that start no function.
 const MOST_FAILURES: usize = 256;
+/// After this many instructions of fragments, long code in a stretch is explored only if it has a prologue.
+const MOST_WASTED: usize = 4096;
 
 /// The addresses of code that stand in data.
 pub(crate) fn pointers_to_code(image: &Image) -> Vec<u64> {
@@ -88,7 +90,7 @@ fn scan_stretch(search: &Search, stretch: Range<u64>, hints: &[u64]) -> (Vec<Exp
     let before = search.functions.range(..stretch.start).next_back();
     let mut mode = before.map_or(u64::from(cpu.alignment[0] == 0), |it| cpu.mode_of(it.1.body.start));
     let (mut found, mut refuted, mut covered) = (Vec::new(), Vec::new(), Vec::<Range<u64>>::new());
-    let (mut at, mut failures) = (stretch.start.next_multiple_of(step), 0);
+    let (mut at, mut failures, mut wasted) = (stretch.start.next_multiple_of(step), 0, 0);
     while at < stretch.end {
         let next_hint = hints.get(hints.partition_point(|&it| it < at)).copied();
         let hint = next_hint.filter(|&it| cpu.plain(it) == at);
@@ -103,9 +105,8 @@ fn scan_stretch(search: &Search, stretch: Range<u64>, hints: &[u64]) -> (Vec<Exp
             let other = cpu.mode.map(|_| at | mode ^ 1).filter(|_| expected && hint.is_none());
             let candidates = [hint.unwrap_or(at | mode)].into_iter().chain(other);
             let candidates = candidates.filter(|&it| cpu.is_aligned(it) && !search.refuted.contains(&at));
-            let mut judged = candidates
-                .map(|it| explore(search.decoder, &search.known, it, None))
-                .map(|it| (fault(search, &it, expected), it));
+            let is_wary = wasted > MOST_WASTED && hint.is_none();
+            let mut judged = candidates.map(|it| judge(search, it, expected, is_wary));
             let first = judged.next();
             let second = if first.as_ref().is_some_and(|it| it.0 == Some(Fault::NotCode)) {
                 judged.next().filter(|it| it.1.has_prologue() && it.0.is_none())
@@ -120,6 +121,7 @@ fn scan_stretch(search: &Search, stretch: Range<u64>, hints: &[u64]) -> (Vec<Exp
                     found.push(function);
                 }
                 Some((Some(Fault::Fragment), fragment)) if expected => {
+                    wasted += fragment.body.pieces.len();
                     covered.extend(extent(&fragment).filter(|it| it.contains(&at)));
                 }
                 _ => {
@@ -141,6 +143,20 @@ fn padding(search: &Search, at: u64, mode: u64, step: u64) -> Option<u64> {
         return Some(step);
     }
     search.decoder.decode(at | mode, &[]).filter(|it| it.padding).map(|it| it.length.into())
+}
+
+/// Every piece of a function that was refused or cut short leads to all the rest, so a glimpse comes first.
+fn judge(search: &Search, start: u64, expected: bool, is_wary: bool) -> (Option<Fault>, Explored) {
+    match (!expected || is_wary).then(|| glimpse(search.decoder, &search.known, start)) {
+        Some(head) if !head.has_prologue() && !expected => (Some(Fault::NotCode), head),
+        Some(head) if !head.has_prologue() && head.body.pieces.len() >= GLIMPSE => {
+            (Some(Fault::Fragment), head)
+        }
+        _ => {
+            let function = explore(search.decoder, &search.known, start, None);
+            (fault(search, &function, expected), function)
+        }
+    }
 }
 
 /// `expected` says that a function is likely to start there. Elsewhere it must look like one in every way.

@@ -96,7 +96,7 @@ fn suppress(findings: &mut [Reported], file: &CodeFile, settings: &Settings) -> 
         let mut is_used = false;
         for finding in findings.iter_mut() {
             let Position::Text { line, .. } = finding.site.position else { continue };
-            if mark.silences(line, finding.rule, finding.cwe) {
+            if mark.silences(line, finding.rule.name, finding.cwe) {
                 finding.suppression.get_or_insert_with(|| mark.suppression());
                 is_used = true;
             }

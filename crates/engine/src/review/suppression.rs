@@ -1,8 +1,9 @@
 //! Comments that silence findings: weakspot's own, and those that teams wrote for other tools.
 
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
-use weakspot_ir::Rule;
+use aho_corasick::AhoCorasick;
 use weakspot_report::Suppression;
 use weakspot_source::lexer::{Token, TokenKind, tokens_and_comments};
 
@@ -48,6 +49,12 @@ const MARKS: &[(&str, Reach, List)] = &[
     ("NOLINT", Reach::SameLine, List::Bracketed),
 ];
 
+/// Spares most files and comments a closer look.
+static MARK_START: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let first_words = MARKS.iter().filter_map(|(written, ..)| written.split(' ').next());
+    AhoCorasick::builder().ascii_case_insensitive(true).build(first_words).expect("a few short words")
+});
+
 pub struct Mark<'a> {
     pub written: &'static str,
     pub line: u32,
@@ -59,9 +66,9 @@ pub struct Mark<'a> {
 }
 
 impl Mark<'_> {
-    pub fn silences(&self, line: u32, rule: &Rule, cwe: u16) -> bool {
+    pub fn silences(&self, line: u32, rule: &str, cwe: u16) -> bool {
         let names = |check: &&str| {
-            *check == rule.name
+            *check == rule
                 || check.eq_ignore_ascii_case(&format!("CWE-{cwe}"))
                 || (self.written != OWN_MARK && names_cwe(check, cwe))
         };
@@ -74,6 +81,9 @@ impl Mark<'_> {
 }
 
 pub fn marks(text: &str) -> Vec<Mark<'_>> {
+    if !MARK_START.is_match(text) {
+        return Vec::new();
+    }
     let tokens: Vec<Token> = tokens_and_comments(text).collect();
     let mut marks: Vec<Mark> = Vec::new();
     // The ranges that have begun and not ended. One that never ends covers nothing more than its own line.
@@ -151,8 +161,8 @@ fn lines_below(tokens: &[Token]) -> RangeInclusive<u32> {
 fn parse<'a>(comment: &Token<'a>) -> Vec<Mark<'a>> {
     let text = comment.text.strip_suffix("*/").unwrap_or(comment.text);
     let is_word = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
-    let word_starts =
-        text.match_indices(|c| !is_word(c)).map(|(at, separator)| &text[at + separator.len()..]);
+    let starts = MARK_START.find_iter(text).map(|found| text.split_at(found.start()));
+    let word_starts = starts.filter(|(before, _)| !before.ends_with(is_word)).map(|(_, start)| start);
     let mark_at = |start: &'a str| {
         MARKS.iter().find_map(|&(written, reach, list)| {
             let rest = strip_mark(start, written).filter(|rest| !rest.starts_with(is_word))?;
@@ -190,24 +200,12 @@ fn split_list(text: &str, list: List) -> (&str, &str) {
 
 #[cfg(test)]
 mod tests {
-    use weakspot_ir::Severity;
-
     use super::*;
-
-    const RULE: Rule = Rule {
-        name: "buffer-overflow",
-        summary: "",
-        description: "",
-        limits: "",
-        advice: "",
-        cwes: &[121],
-        severity: Severity::High,
-    };
 
     /// Whether a stack overflow on the line of `FLAW` is silenced.
     fn silenced(text: &str) -> bool {
         let line = text.lines().position(|line| line.contains("FLAW")).unwrap() as u32 + 1;
-        marks(text).iter().any(|mark| mark.silences(line, &RULE, 121))
+        marks(text).iter().any(|mark| mark.silences(line, "buffer-overflow", 121))
     }
 
     #[test]

@@ -61,7 +61,7 @@ pub static BUILTIN: LazyLock<Builtin> = LazyLock::new(|| {
     let macros =
         standard.chain(idioms).chain(plainer).chain(of_target).map(|(name, it)| (name.into(), it)).collect();
     let text = include_str!("declarations.h");
-    Builtin { macros, index: parse(text, scan_file(text), None, Purpose::Declarations, false).index }
+    Builtin { macros, index: parse(text, scan_file(text).into(), None, Purpose::Declarations, false).index }
 });
 
 /// A header of the C or C++ library or of POSIX. A file in the tree with the same name is another header.

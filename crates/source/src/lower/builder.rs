@@ -60,6 +60,10 @@ impl<'a> Builder<'a> {
         matches!(self.mode, Mode::Emitting)
     }
 
+    pub fn is_reached(&self) -> bool {
+        self.current.is_some()
+    }
+
     pub fn variable(&mut self, name: Option<Name>, ty: Type) -> Var {
         match &mut self.mode {
             Mode::Emitting => {

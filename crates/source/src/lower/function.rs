@@ -13,7 +13,8 @@ use super::Lowerer;
 use super::access::{Site, Term, Value};
 use super::declaration::Cleanup;
 use super::lookup::Sought;
-use super::statement::{Jump, Switch};
+use super::statement::Jump;
+use super::switch::Switch;
 use super::types::{Flavor, Shape, Ty};
 use crate::index::qualify;
 use crate::syntax::{Declaration, Definition, Expr, LocalId, Path, Storage};
@@ -38,7 +39,7 @@ pub struct Frame<'a> {
     pub this: Option<Value<'a>>,
     /// Where the function's own names stand.
     pub tokens: Range<u32>,
-    /// `None` in a lambda, whose `return` leads nowhere.
+    /// `None` in a lambda or an aside, whose `return` leads nowhere.
     pub returns: Option<Ty<'a>>,
     pub cleanups: Vec<Cleanup<'a>>,
     pub breaks: Vec<Jump>,
@@ -54,7 +55,40 @@ pub struct Frame<'a> {
     pub skipped: Vec<Span>,
 }
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
+    /// Closes every way out of the code that comes next. Returns what `leave_aside` puts back.
+    pub fn enter_aside(&mut self, contradicts_file: bool) -> Frame<'a> {
+        let outer = Frame {
+            fresh: self.fresh.clone(),
+            returns: self.returns.take(),
+            breaks: mem::take(&mut self.breaks),
+            continues: mem::take(&mut self.continues),
+            labels: mem::take(&mut self.labels),
+            dispatch: self.dispatch.take(),
+            contradicts_file: self.contradicts_file,
+            ..Frame::default()
+        };
+        self.contradicts_file |= contradicts_file;
+        self.switches.push(Switch::default());
+        outer
+    }
+
+    /// Returns the aside's cases.
+    pub fn leave_aside(&mut self, outer: Frame<'a>) -> Switch<'a> {
+        let Frame { fresh, returns, breaks, continues, labels, dispatch, contradicts_file, .. } = outer;
+        *self = Frame {
+            fresh,
+            returns,
+            breaks,
+            continues,
+            labels,
+            dispatch,
+            contradicts_file,
+            ..mem::take(self)
+        };
+        self.switches.pop().unwrap_or_default()
+    }
+
     pub fn set_freshness(&mut self, var: Var, freshness: Freshness) {
         self.fresh.insert(var, freshness);
     }

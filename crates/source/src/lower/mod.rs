@@ -23,6 +23,7 @@ mod overload;
 mod resolve;
 mod size;
 mod statement;
+mod switch;
 mod symbols;
 mod types;
 mod undeclared;

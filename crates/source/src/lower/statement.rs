@@ -3,24 +3,16 @@
 use weakspot_ir::{BlockId, Name, Terminator};
 
 use super::Lowerer;
-use super::condition::Exits;
-use crate::arithmetic::wrap;
 use crate::naming::is_loop_macro;
-use crate::syntax::{Expr, ExprKind, LocalId, Loop, Relation, Stmt, StmtKind};
+use crate::syntax::{Expr, ExprKind, LocalId, Loop, Stmt, StmtKind};
 use crate::token::Span;
 
 /// Where `break` or `continue` leads.
 #[derive(Clone, Copy)]
 pub struct Jump {
-    to: BlockId,
+    pub to: BlockId,
     /// How many cleanups belong to the scopes that it stays in.
-    cleanups: usize,
-}
-
-#[derive(Default)]
-pub struct Switch<'a> {
-    cases: Vec<(&'a Expr, Option<&'a Expr>, BlockId)>,
-    default: Option<BlockId>,
+    pub cleanups: usize,
 }
 
 impl<'a> Lowerer<'a> {
@@ -54,10 +46,8 @@ impl<'a> Lowerer<'a> {
             StmtKind::ForEach(parts) => self.for_each(parts.0, &parts.1, &parts.2, &parts.3),
             StmtKind::MacroLoop(usage, body) => self.macro_loop(usage, body),
             StmtKind::Switch(value, body) => self.in_scope(span, |this| this.switch(value, body)),
-            StmtKind::Case(first, last) => {
-                self.case(span, |switch, block| switch.cases.push((first, last.as_deref(), block)))
-            }
-            StmtKind::Default => self.case(span, |switch, block| switch.default = Some(block)),
+            StmtKind::Case(first, last) => self.case(Some((first, last.as_deref())), span),
+            StmtKind::Default => self.case(None, span),
             StmtKind::Label(name) => self.label(*name, span),
             StmtKind::Goto(name) => {
                 let to = self.label_block(*name).0;
@@ -72,6 +62,7 @@ impl<'a> Lowerer<'a> {
             StmtKind::Continue => self.leave(self.frame.continues.last().copied(), span),
             StmtKind::Return(value) => self.return_from(value.as_ref(), span),
             StmtKind::Try { body, named, handlers } => self.try_block(body, named, handlers, span),
+            StmtKind::Aside { body, contradicts_file } => self.aside(body, *contradicts_file, span),
             StmtKind::Assembly(locals) => self.forget_all(locals, span),
             StmtKind::Skipped(locals) => {
                 self.frame.skipped.push(span);
@@ -199,53 +190,6 @@ impl<'a> Lowerer<'a> {
             self.label_block(name).1 = true;
             self.code.enter(block, span);
         }
-    }
-
-    fn case(&mut self, span: Span, add: impl FnOnce(&mut Switch<'a>, BlockId)) {
-        let block = self.code.block();
-        self.code.enter(block, span);
-        if let Some(switch) = self.frame.switches.last_mut() {
-            add(switch, block);
-        }
-    }
-
-    fn switch(&mut self, subject: &'a Expr, body: &'a Stmt) {
-        let (span, value) = (subject.span, self.value(subject));
-        let value = self.promote(value, span);
-        let (dispatch, end) = (self.code.suspend(), self.code.block());
-        self.frame.switches.push(Switch::default());
-        self.frame.breaks.push(Jump { to: end, cleanups: self.frame.cleanups.len() });
-        self.statement(body);
-        self.code.jump(end, body.span);
-        self.frame.breaks.pop();
-        let switch = self.frame.switches.pop().unwrap_or_default();
-        let (ty, mut cases, mut undeclared) = (self.machine_type(value.ty), Vec::new(), Vec::new());
-        for (first, last, block) in switch.cases {
-            let low = self.constant(first);
-            match (low, last.map_or(low, |last| self.constant(last))) {
-                (Some(low), Some(high)) => cases.push((wrap(low, ty), wrap(high, ty), block)),
-                _ => undeclared.push((first, block)),
-            }
-        }
-        let default = self.code.block();
-        self.code.resume(dispatch);
-        self.code.terminate(
-            if cases.is_empty() {
-                Terminator::Jump(default)
-            } else {
-                Terminator::Switch { value: value.operand, ty, cases, default }
-            },
-            span,
-        );
-        self.code.resume(Some(default));
-        for (label, then) in undeclared {
-            let (wanted, exits) = (self.value(label), Exits { then, otherwise: self.code.block() });
-            let outcome = self.comparison(Relation::Equal, value, wanted, label.span);
-            self.branch_on(outcome, exits, label.from_macro, label.span);
-            self.code.resume(Some(exits.otherwise));
-        }
-        self.code.jump(switch.default.unwrap_or(end), span);
-        self.code.resume(Some(end));
     }
 
     /// A handler starts where the body does, with all that the body may have changed unknown.

@@ -131,6 +131,7 @@ impl Parser<'_> {
             self.at = self.step_over(self.at);
             return Some(());
         }
+        self.pass_over_asides();
         let body = if is_try { vec![self.nested(Self::statement)?] } else { self.block()? };
         let (span, closing_brace) = (self.span_from(start), self.token(self.at - 1).span);
         let definition = Definition {

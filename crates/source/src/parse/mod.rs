@@ -1,6 +1,7 @@
 //! A recursive-descent parser for C and C++ that never fails. It decides by looking ahead, and does not
 //! backtrack. A rule returns `None` for what it doesn't understand, and the enclosing statement is skipped.
 
+mod aside;
 mod attributes;
 mod declaration;
 mod declarator;
@@ -26,7 +27,7 @@ use crate::headers::View;
 use crate::index::{Index, Region};
 use crate::keyword::Keyword;
 use crate::lexer::Kind;
-use crate::preprocess::Purpose;
+use crate::preprocess::{Aside, Preprocessed, Purpose};
 use crate::syntax::{Declaration, Definition, Expr, Local};
 use crate::token::{Span, Token};
 
@@ -46,16 +47,17 @@ pub struct Parsed {
     pub unread: Vec<Span>,
 }
 
-pub fn parse(source: &str, tokens: Vec<Token>, view: Option<&View>, purpose: Purpose, cpp: bool) -> Parsed {
-    let mut parser = Parser::new(source, tokens, view, purpose, cpp);
+pub fn parse(source: &str, input: Preprocessed, view: Option<&View>, purpose: Purpose, cpp: bool) -> Parsed {
+    let mut parser = Parser::new(source, input, view, purpose, cpp);
     parser.items(parser.tokens.len() - 1);
+    parser.pass_over_asides();
     parser.result.definitions.sort_by_key(|definition| definition.tokens.start);
     parser.result
 }
 
 /// The expression of an `#if`.
 pub fn parse_condition(source: &str, tokens: Vec<Token>) -> Option<Expr> {
-    Parser::new(source, tokens, None, Purpose::Macros, false).expression()
+    Parser::new(source, tokens.into(), None, Purpose::Macros, false).expression()
 }
 
 struct Parser<'a> {
@@ -65,6 +67,10 @@ struct Parser<'a> {
     /// For each opening bracket, the index of the token that ends its contents.
     closers: Vec<u32>,
     at: usize,
+    /// Those still to come, the first on top.
+    asides: Vec<Aside>,
+    /// In an aside, its place among the file's tokens.
+    pinned: Option<u32>,
     view: Option<&'a View<'a>>,
     purpose: Purpose,
     cpp: bool,
@@ -118,13 +124,17 @@ fn find_closers(tokens: &[Token]) -> Vec<u32> {
 impl<'a> Parser<'a> {
     fn new(
         source: &'a str,
-        mut tokens: Vec<Token>,
+        Preprocessed { mut tokens, mut asides, .. }: Preprocessed,
         view: Option<&'a View>,
         purpose: Purpose,
         cpp: bool,
     ) -> Self {
         let (mut result, mut packs, mut kept) = (Parsed::default(), Vec::new(), 0);
+        let mut removed = Vec::new();
         tokens.retain_mut(|token| {
+            if matches!(token.kind, Kind::Pack | Kind::Unclosed) {
+                removed.push(kept + removed.len());
+            }
             if token.kind == Kind::Pack {
                 packs.push((kept, token.text.and_then(|text| text.parse().ok()).filter(|&bytes| bytes > 0)));
                 return false;
@@ -139,12 +149,17 @@ impl<'a> Parser<'a> {
             kept += 1;
             true
         });
+        asides.iter_mut().for_each(|aside| aside.at -= removed.partition_point(|&index| index < aside.at));
+        asides.sort_by_key(|aside| aside.at);
+        asides.reverse();
         tokens.push(Token::new(Kind::End, tokens.last().map_or_else(Span::default, |last| last.span)));
         Parser {
             source,
             closers: find_closers(&tokens),
             tokens,
             at: 0,
+            asides,
+            pinned: None,
             view,
             purpose,
             cpp,

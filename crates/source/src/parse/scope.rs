@@ -110,7 +110,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn path(&self, name: Name) -> Path {
-        let position = if self.purpose == Purpose::Scan { self.at as u32 } else { u32::MAX };
+        let position =
+            if self.purpose == Purpose::Scan { self.pinned.unwrap_or(self.at as u32) } else { u32::MAX };
         Path { qualifier: None, name, template_arguments: None, within: self.within, position }
     }
 
@@ -130,7 +131,8 @@ impl Parser<'_> {
 
     pub(super) fn record_entry(&mut self, name: Name, scope: Option<Name>, entity: Entity, fingerprint: u64) {
         let region = match &self.region {
-            // Its positions would mean nothing in another file.
+            // Its positions would mean nothing outside the aside, or in another file.
+            _ if self.pinned.is_some() => Region::Block(0..0),
             Region::Unchosen(_) if self.purpose != Purpose::Scan => Region::Unchosen(0..0),
             region => region.clone(),
         };

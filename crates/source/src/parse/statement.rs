@@ -24,19 +24,21 @@ impl Parser<'_> {
         }
         let (end, region) = (self.closer(open), Region::Block(self.range(open)));
         let mut statements = Vec::new();
-        self.scoped(|this| {
-            this.in_region(region, |this| {
-                while this.at < end {
-                    this.block_item(end, &mut statements);
-                }
-            })
-        });
+        self.scoped(|this| this.in_region(region, |this| this.statements_to(end, &mut statements)));
         self.at = self.after_group(open);
         Some(statements)
     }
 
+    pub(super) fn statements_to(&mut self, end: usize, statements: &mut Vec<Stmt>) {
+        while self.at < end {
+            self.block_item(end, statements);
+        }
+        self.take_asides(statements);
+    }
+
     /// Adds a statement, or what stands for one that isn't understood.
     fn block_item(&mut self, end: usize, statements: &mut Vec<Stmt>) {
+        self.take_asides(statements);
         let start = self.at;
         let mut locals = Vec::new();
         let is_declaration = matches!(self.keyword(), Keyword::Using | Keyword::StaticAssert)
@@ -76,9 +78,7 @@ impl Parser<'_> {
     /// In `CHECK(x, goto fail)`, the macro may or may not run the statements.
     pub(super) fn statement_argument(&mut self, end: usize) -> Expr {
         let (start, mut statements) = (self.at, Vec::new());
-        while self.at < end {
-            self.block_item(end, &mut statements);
-        }
+        self.statements_to(end, &mut statements);
         let span = self.span_from(start);
         let arm = (self.unknown(start), Stmt { kind: StmtKind::Block(statements), span });
         self.node(ExprKind::Block(vec![Stmt { kind: StmtKind::If(vec![arm], None), span }]), start, start)

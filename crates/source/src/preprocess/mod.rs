@@ -1,6 +1,8 @@
 //! Expands the macros that are known and chooses among `#if` branches. It never reads an included file: what
 //! that defines comes from the [`View`].
 
+mod aside;
+mod branch;
 mod condition;
 mod directive;
 mod expand;
@@ -8,6 +10,7 @@ mod macros;
 
 use std::sync::Arc;
 
+pub use aside::Aside;
 pub use directive::{Include, includes, split_word};
 pub use expand::MAX_NESTING;
 pub use macros::Macro;
@@ -40,11 +43,18 @@ pub enum Purpose {
 #[derive(Default)]
 pub struct Preprocessed {
     pub tokens: Vec<Token>,
+    pub asides: Vec<Aside>,
     pub macros: Macros,
     /// The headers that the chosen branches include.
     pub included: Vec<HeaderId>,
     /// Undefined macros whose absence chose a definition.
     pub taken_as_undefined: UstrSet,
+}
+
+impl From<Vec<Token>> for Preprocessed {
+    fn from(tokens: Vec<Token>) -> Preprocessed {
+        Preprocessed { tokens, ..Preprocessed::default() }
+    }
 }
 
 pub struct Preprocessor<'a> {
@@ -58,7 +68,10 @@ pub struct Preprocessor<'a> {
     result: Preprocessed,
     /// Whether each macro that nothing defines was taken as set, so that a file has one configuration.
     assumed: UstrMap<bool>,
-    groups: Vec<directive::Group>,
+    groups: Vec<branch::Group>,
+    open_asides: usize,
+    /// The names in the `#if`s that have ended since the outermost brace opened.
+    conditional_names: UstrSet,
     /// What to put back at the end of a branch that wasn't chosen.
     replaced: Vec<(Name, Option<Option<Arc<Macro>>>)>,
     /// The options that have shaped declarations, each with the macros that it chose.
@@ -97,6 +110,8 @@ impl<'a> Preprocessor<'a> {
             result,
             assumed: UstrMap::default(),
             groups: Vec::new(),
+            open_asides: 0,
+            conditional_names: UstrSet::default(),
             replaced: Vec::new(),
             chosen_by: UstrMap::default(),
             defined: Vec::new(),
@@ -137,7 +152,12 @@ impl<'a> Preprocessor<'a> {
     fn emit(&mut self, token: Token) {
         match token.kind {
             Kind::OpenBrace if self.depth > 0 || !self.opens_namespace() => self.depth += 1,
-            Kind::CloseBrace => self.depth = self.depth.saturating_sub(1),
+            Kind::CloseBrace => {
+                self.depth = self.depth.saturating_sub(1);
+                if self.depth == 0 && !self.conditional_names.is_empty() {
+                    self.conditional_names = UstrSet::default();
+                }
+            }
             // The parser joins the halves again where they don't close two templates.
             Kind::Shr if self.cpp => {
                 let half = Token { kind: Kind::Greater, ..token };
