@@ -1,10 +1,8 @@
 //! Writes files so that a full disk, an error or Ctrl-C never costs the earlier version.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
-
-use tempfile::NamedTempFile;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
 
 /// Replaces the file at `path` with `bytes`, wholly or not at all. Errors name the path.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
@@ -23,8 +21,8 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut Output) -> io::Result<()>)
 pub struct Output {
     path: Box<Path>,
     file: BufWriter<File>,
-    /// The temporary file and its destination. A device or a pipe, such as `/dev/null`, has none.
-    staged: Option<(tempfile::TempPath, Box<Path>)>,
+    /// Where it will go. A device or a pipe, such as `/dev/null`, is written directly.
+    target: Option<PathBuf>,
 }
 
 impl Output {
@@ -33,24 +31,23 @@ impl Output {
     }
 
     fn open(path: &Path) -> io::Result<Output> {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            return Ok(Output { path: path.into(), file: BufWriter::new(File::create(path)?), staged: None });
-        }
-        // A symbolic link stays one: the file that it points to is replaced.
-        let target = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-        let (file, temporary) = temporary_beside(&target)?.into_parts();
-        if let Some(metadata) = existing {
-            file.set_permissions(metadata.permissions())?;
-        }
-        Ok(Output { path: path.into(), file: BufWriter::new(file), staged: Some((temporary, target.into())) })
+        let target = match fs::metadata(path) {
+            Ok(existing) if !existing.is_file() => None,
+            // A symbolic link stays one: the file that it points to is replaced.
+            Ok(_) => Some(fs::canonicalize(path)?),
+            Err(_) => Some(std::path::absolute(path)?),
+        };
+        // The draft has no name, so that Ctrl-C leaves nothing behind.
+        let file = target
+            .as_deref()
+            .map_or_else(|| File::create(path), |it| tempfile::tempfile_in(folder_of(it)))?;
+        Ok(Output { path: path.into(), file: BufWriter::new(file), target })
     }
 
     pub fn commit(mut self) -> io::Result<()> {
         self.flush()?;
-        let Some((temporary, target)) = self.staged else { return Ok(()) };
-        let synced = self.file.get_ref().sync_all();
-        synced.and_then(|()| Ok(temporary.persist(target)?)).map_err(|error| naming(&self.path, error))
+        let Some(target) = &self.target else { return Ok(()) };
+        replace(target, self.file.get_mut()).map_err(|error| naming(&self.path, error))
     }
 }
 
@@ -64,10 +61,23 @@ impl Write for Output {
     }
 }
 
-/// Unlike tempfile's own files, which are private, this one has the permissions of any new file.
-fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
-    let folder = target.parent().unwrap_or(target);
-    tempfile::Builder::new().prefix(".weakspot-").make_in(folder, |path| File::create_new(path))
+fn replace(target: &Path, draft: &mut File) -> io::Result<()> {
+    // Unlike tempfile's own files, which are private, this one has the permissions of any new file.
+    let mut copy = tempfile::Builder::new()
+        .prefix(".weakspot-")
+        .make_in(folder_of(target), |it| File::create_new(it))?;
+    if let Ok(existing) = fs::metadata(target) {
+        copy.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.rewind()?;
+    io::copy(draft, copy.as_file_mut())?;
+    copy.as_file().sync_all()?;
+    copy.persist(target)?;
+    Ok(())
+}
+
+fn folder_of(target: &Path) -> &Path {
+    target.parent().unwrap_or(target)
 }
 
 fn naming(path: &Path, error: io::Error) -> io::Error {
@@ -87,6 +97,15 @@ mod tests {
         assert!(result.is_err());
         assert_eq!(fs::read_to_string(&path).unwrap(), "first");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_draft_is_never_seen_in_the_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut output = Output::create(&folder.path().join("report")).unwrap();
+        output.write_all(b"half").and_then(|()| output.flush()).unwrap();
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     }
 
     #[test]
