@@ -1,7 +1,8 @@
 //! `weakspot dataset compile` and `weakspot dataset lower`.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -29,6 +30,9 @@ pub struct Compile {
     /// Optimisation levels, such as 0,2,s
     #[arg(long, short = 'O', value_name = "LEVEL", value_delimiter = ',', default_value = "0")]
     opt: Vec<String>,
+    /// Skip a program that takes longer than this to build
+    #[arg(long, value_name = "SECONDS", default_value = "120")]
+    timeout: NonZeroU32,
     /// Also write the functions' source, with telling names and strings hidden
     #[arg(long, value_name = "FILE")]
     source: Option<PathBuf>,
@@ -57,6 +61,7 @@ impl Compile {
             folder: &self.folder,
             compilers: &self.cc,
             levels: &self.opt,
+            timeout: Duration::from_secs(self.timeout.get().into()),
             per_family: self.per_family.map(usize::from),
             seed: self.seed,
             output: &self.output,

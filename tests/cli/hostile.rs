@@ -3,8 +3,10 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
+use std::process::{Command, Stdio};
 
 use crate::support::{Run, Tree, flawed, items};
 
@@ -72,4 +74,44 @@ fn a_write_that_fails_keeps_the_earlier_report() {
     let run = tree.command("sh", "limited.sh").arg(env!("CARGO_BIN_EXE_weakspot")).output().unwrap();
     Run::from(run).assert_fails("cannot write report.html");
     assert_eq!(tree.read("report.html"), "earlier");
+}
+
+#[test]
+fn a_build_that_never_ends_is_skipped() {
+    let get = |bound: &str| format!("int get(int *a, int i) {{ return {bound} a[i]; }}\n");
+    let tree = Tree::new(&[("in/get/flawed.c", &get("")), ("in/get/fixed.c", &get("i > 3 ? 0 :"))]);
+    tree.tool("mkfifo", "pipe");
+    for (name, bound) in [("flawed", ""), ("fixed", "i > 7 ? 0 :")] {
+        tree.write(
+            format!("in/stuck/{name}.c"),
+            format!("#include <{}>\n{}", tree.path("pipe").display(), get(bound)),
+        );
+    }
+    let run = tree.run("dataset compile in --timeout 3 --output out.jsonl");
+    assert!(run.status == 0 && run.stderr.contains("ran past --timeout"), "{run:?}");
+    assert_eq!(tree.read("out.jsonl").lines().count(), 2);
+}
+
+/// Presses Ctrl-C once the command has said `sign` on standard error.
+fn interrupt(command: &mut Command, sign: &str) {
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains(sign)));
+    assert!(
+        Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap().success()
+    );
+    assert!(!child.wait().unwrap().success());
+}
+
+#[test]
+fn ctrl_c_during_training_keeps_the_earlier_model_and_leaves_nothing_behind() {
+    let rows: String =
+        (0..400).map(|row| format!("void f() {{ g{}(a{row}); }},{}\n", row % 7, row % 2)).collect();
+    let tree = Tree::new(&[("all.csv", &format!("code,label\n{rows}")), ("m", "earlier")]);
+    interrupt(
+        &mut tree.weakspot("train all.csv --model blstm --set epochs=1000 --set patience=1000 -o m"),
+        "epoch",
+    );
+    assert_eq!(tree.read("m"), "earlier");
+    assert_eq!(std::fs::read_dir(tree.path("")).unwrap().count(), 2);
 }

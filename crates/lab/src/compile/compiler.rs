@@ -1,10 +1,12 @@
 //! Runs a compiler. What it makes is only ever read.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::deadline::output_within;
 use super::{Reason, Skip};
 
 /// A shared library needs no `main` and no other library, and still names the functions that it calls.
@@ -23,12 +25,13 @@ pub struct Compiler {
     pub command: String,
     /// Such as `-O2`.
     pub level: String,
+    pub timeout: Duration,
     words: Vec<String>,
 }
 
 impl Compiler {
     /// Fails unless the compiler makes code that can be read.
-    pub fn new(command: &str, level: &str) -> Result<Compiler> {
+    pub fn new(command: &str, level: &str, timeout: Duration) -> Result<Compiler> {
         let level = level.trim_start_matches(['-', 'O']);
         ensure!(
             LEVELS.contains(&level),
@@ -37,12 +40,16 @@ impl Compiler {
         );
         let words = shlex::split(command).filter(|words| !words.is_empty());
         let words = words.with_context(|| format!("`{command}` is not a compiler's command line"))?;
-        let mut compiler = Compiler { command: command.to_owned(), level: format!("-O{level}"), words };
+        let mut compiler =
+            Compiler { command: command.to_owned(), level: format!("-O{level}"), timeout, words };
         let trial = tempfile::Builder::new().suffix(".c").tempfile()?;
         std::fs::write(&trial, "int next(int x) { return x + 1; }\n")?;
         let trial = [trial.path().to_owned()];
         if let Err(skip) = compiler.build(&trial, &[])? {
-            bail!("`{command}` is of no use: {}", skip.example);
+            bail!(
+                "`{command}` is of no use: {}",
+                if skip.reason == Reason::TooSlow { "it never ends" } else { &skip.example }
+            );
         }
         compiler.words.push(NO_FOLDING.to_owned());
         if compiler.build(&trial, &[])?.is_err() {
@@ -62,8 +69,11 @@ impl Compiler {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).args(FLAGS).arg(&self.level).args(files).arg("-o").arg(&library);
         includes.iter().for_each(|include| _ = command.arg("-iquote").arg(include));
-        let output = command.env("LC_ALL", "C").stdin(Stdio::null()).output();
-        let output = output.with_context(|| format!("cannot run the compiler `{}`", self.words[0]))?;
+        let output = output_within(command.env("LC_ALL", "C"), self.timeout);
+        let Some(output) = output.with_context(|| format!("cannot run the compiler `{}`", self.words[0]))?
+        else {
+            return Ok(Err(Skip::new(Reason::TooSlow, files[0].to_string_lossy())));
+        };
         if output.status.success() {
             let unreadable =
                 |error| Skip::new(Reason::Unreadable, format!("{}: {error}", files[0].display()));

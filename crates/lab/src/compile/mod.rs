@@ -2,6 +2,7 @@
 
 mod cases;
 mod compiler;
+mod deadline;
 mod disguise;
 mod journal;
 mod labels;
@@ -16,6 +17,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
@@ -35,6 +37,8 @@ pub struct Options<'a> {
     /// Command lines. Each compiles every case at each of `levels`.
     pub compilers: &'a [String],
     pub levels: &'a [String],
+    /// How long one build may take.
+    pub timeout: Duration,
     /// The most cases to take from each family, drawn by `seed`.
     pub per_family: Option<usize>,
     pub seed: u64,
@@ -62,6 +66,8 @@ pub enum Reason {
     SameAsClean,
     #[strum(to_string = "repeats of an earlier function")]
     Repeat,
+    #[strum(to_string = "builds that ran past --timeout")]
+    TooSlow,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,8 +114,9 @@ pub fn compile(options: &Options, progress: &(dyn Fn(usize, usize) + Sync)) -> R
     }
     let pairs =
         options.compilers.iter().flat_map(|command| options.levels.iter().map(move |level| (command, level)));
-    let compilers =
-        pairs.map(|(command, level)| Compiler::new(command, level)).collect::<Result<Vec<_>>>()?;
+    let compilers = pairs
+        .map(|(command, level)| Compiler::new(command, level, options.timeout))
+        .collect::<Result<Vec<_>>>()?;
     // Opened now, so that a path that can't be written fails before the long part.
     let binary = Writer::create(options.output)?;
     let source = options.source.map(Writer::create).transpose()?;
@@ -183,7 +190,7 @@ impl Run<'_> {
         let journal = || self.journal.lock().expect("no holder panics");
         let build = |target: &Option<&Compiler>| {
             let key = digest.digest128()
-                ^ xxh3_128(format!("{:?}", target.map(|it| (&it.command, &it.level))).as_bytes());
+                ^ xxh3_128(format!("{:?}", target.map(|it| (&it.command, &it.level, it.timeout))).as_bytes());
             if !journal().has(key) {
                 let outcome = match (
                     programs.as_ref().map(|programs| Build {

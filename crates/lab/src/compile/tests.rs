@@ -63,6 +63,7 @@ impl Folder {
         per_family: Option<usize>,
     ) -> anyhow::Result<Summary> {
         let options = Options {
+            timeout: std::time::Duration::from_secs(60),
             folder: &self.path("in"),
             compilers: &[compiler.to_owned()],
             levels: &levels.iter().map(|level| level.to_string()).collect::<Vec<_>>(),
