@@ -137,7 +137,7 @@ impl Finding<'_> {
             },
             message: &finding.message,
             location: location(&finding.site),
-            steps: finding.path.iter().map(location).collect(),
+            steps: finding.steps.iter().map(location).collect(),
             advice: &finding.advice,
             fingerprint: format!("{:032x}", finding.fingerprint.id),
             suppressed: finding

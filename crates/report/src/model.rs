@@ -1,9 +1,10 @@
 //! The result of a scan. It holds all that the formats show, so writing it reads no file.
 
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use weakspot_ir::{Confidence, Evidence, Name, Rule, Severity};
+use weakspot_ir::{Evidence, Finding, Name, Rule};
 
 use crate::Site;
 
@@ -47,21 +48,24 @@ pub struct FileName {
     pub in_project: PathBuf,
 }
 
+/// A finding, with the code at its places. It has the finding's own fields too.
 #[derive(Clone)]
 pub struct Reported {
-    pub rule: &'static Rule,
-    pub cwe: u16,
-    pub severity: Severity,
-    pub confidence: Confidence,
-    pub evidence: Evidence,
-    pub message: String,
-    pub advice: String,
+    pub finding: Finding,
     /// The faulty operation.
     pub site: Site,
     /// The events that lead there, in order.
-    pub path: Vec<Site>,
+    pub steps: Vec<Site>,
     pub fingerprint: Fingerprint,
     pub suppression: Option<Suppression>,
+}
+
+impl Deref for Reported {
+    type Target = Finding;
+
+    fn deref(&self) -> &Finding {
+        &self.finding
+    }
 }
 
 impl Reported {
@@ -71,7 +75,7 @@ impl Reported {
 
     /// The path, then the faulty operation.
     pub(crate) fn sites(&self) -> impl Iterator<Item = &Site> {
-        self.path.iter().chain([&self.site])
+        self.steps.iter().chain([&self.site])
     }
 
     pub(crate) fn evidence_name(&self) -> &'static str {

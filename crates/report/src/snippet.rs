@@ -71,8 +71,8 @@ fn by_file(finding: &Reported) -> Vec<Vec<Marker<'_>>> {
     let reads_downwards = finding.sites().all(|site| site.file == finding.site.file)
         && finding.sites().is_sorted_by_key(|site| site.marked_line().map(|line| line.number));
     let mut files: Vec<Vec<Marker>> = Vec::new();
-    let fault = (finding.path.len(), &finding.site);
-    for (index, site) in [fault].into_iter().chain(finding.path.iter().enumerate()) {
+    let fault = (finding.steps.len(), &finding.site);
+    for (index, site) in [fault].into_iter().chain(finding.steps.iter().enumerate()) {
         let note = printable(&site.note);
         let marker = Marker {
             site,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use weakspot_ir::{Confidence, Evidence, Rule, Severity};
+use weakspot_ir::{Confidence, Evidence, Finding, Location, Place, Rule, Severity};
 use weakspot_report::{FileName, Fingerprint, Line, Palette, Position, Report, Reported, SCAN_FORMATS, Site};
 
 const RULE: Rule = Rule {
@@ -34,8 +34,8 @@ fn source(path: &str, line: u32, text: &str, note: &str) -> Site {
     site(path, Position::Text { line, column: 5, end_column: 6 }, excerpt, note)
 }
 
-fn drawn(path: Vec<Site>, site: Site) -> String {
-    let finding = Reported {
+fn drawn(steps: Vec<Site>, site: Site) -> String {
+    let finding = Finding {
         rule: &RULE,
         cwe: 121,
         severity: Severity::High,
@@ -43,11 +43,11 @@ fn drawn(path: Vec<Site>, site: Site) -> String {
         evidence: Evidence::Flow,
         message: "too much is copied".to_owned(),
         advice: "check `len`".to_owned(),
-        site,
-        path,
-        fingerprint: Fingerprint::default(),
-        suppression: None,
+        location: Location { path: site.file.shown, place: Place::Address(0), function: site.function },
+        label: site.note.clone(),
+        path: Vec::new(),
     };
+    let finding = Reported { finding, site, steps, fingerprint: Fingerprint::default(), suppression: None };
     let mut text = Vec::new();
     (SCAN_FORMATS[0].write)(
         &Report { findings: vec![finding], ..Report::default() },

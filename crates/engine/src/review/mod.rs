@@ -72,15 +72,9 @@ fn illustrate(finding: Finding, excerpts: &FxHashMap<Name, Excerpts>) -> Reporte
     let site = |location: Location, note| excerpts[&location.path].site(location, note);
     Reported {
         fingerprint: fingerprint::of(&finding, &excerpts[&finding.location.path]),
-        rule: finding.rule,
-        cwe: finding.cwe,
-        severity: finding.severity,
-        confidence: finding.confidence,
-        evidence: finding.evidence,
-        message: finding.message,
-        advice: finding.advice,
-        site: site(finding.location, finding.label),
-        path: finding.path.into_iter().map(|step| site(step.location, step.note)).collect(),
+        site: site(finding.location, finding.label.clone()),
+        steps: finding.path.iter().map(|step| site(step.location, step.note.clone())).collect(),
+        finding,
         suppression: None,
     }
 }
