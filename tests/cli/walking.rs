@@ -43,6 +43,14 @@ fn a_tracked_file_is_scanned_whatever_the_patterns_say() {
 }
 
 #[test]
+fn a_named_folder_that_ignores_all_of_itself_is_scanned() {
+    let tree = Tree::new(&[(".gitignore", "/*\n!/debian/\n"), ("net/a.c", &flawed("ping"))]);
+    tree.write("net/build/.gitignore", "*\n");
+    tree.write("net/build/b.c", flawed("pong"));
+    assert_eq!(tree.scan(".").places(), ["net/a.c:3"]);
+}
+
+#[test]
 fn a_file_that_is_named_twice_is_scanned_once() {
     let tree = Tree::new(&[("src/a.c", &flawed("ping"))]);
     assert_eq!(tree.scan(". src ./src/a.c").places(), ["src/a.c:3"]);

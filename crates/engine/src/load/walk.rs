@@ -91,9 +91,11 @@ impl Walker<'_> {
             .into_iter()
             .chain(above.iter().rev().filter_map(|it| self.rules(it, ".gitignore")))
             .collect();
-        let any_child = self.root.join("any");
-        let hides = |rule: &Gitignore| rule.matched_path_or_any_parents(&any_child, false).is_ignore();
-        if rules.iter().any(hides) { Vec::new() } else { rules }
+        if rules.iter().any(|rules| self.hides_root(rules)) { Vec::new() } else { rules }
+    }
+
+    fn hides_root(&self, rules: &Gitignore) -> bool {
+        rules.matched_path_or_any_parents(self.root.join("any"), false).is_ignore()
     }
 
     fn rules(&self, folder: &Path, name: &str) -> Option<Gitignore> {
@@ -110,7 +112,10 @@ impl Walker<'_> {
     /// `within_ignored` is set in an ignored folder that is entered for the sake of its tracked files.
     fn folder(&self, folder: &Path, rules: &[&Gitignore], within_ignored: bool) -> Found {
         let entries = fs::read_dir(folder).and_then(|entries| entries.collect::<io::Result<Vec<_>>>());
-        let own = self.rules(folder, ".gitignore");
+        // Debian's source trees ignore `/*`, and come without the repository that tracks their files.
+        let is_void =
+            |own: &Gitignore| folder == self.root && self.hides_root(own) && !folder.join(".git").exists();
+        let own = self.rules(folder, ".gitignore").filter(|own| !is_void(own));
         let rules: Vec<_> = rules.iter().copied().chain(&own).collect();
         let visit = |entry: &fs::DirEntry| {
             let path = entry.path();
