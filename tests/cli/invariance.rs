@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use weakspot_source::lexer::{TokenKind, tokens};
+use weakspot_source::lexer::tokens;
+use weakspot_source::{Headers, Options, lower};
 
 use crate::cases::cases;
 use crate::support::{CLEAN, TESTS, Tree};
@@ -18,14 +19,22 @@ fn the_thread_count_changes_no_byte() {
     }
 }
 
-/// The same program with random spacing, and its functions and macros renamed if `rename` is set.
+/// The names of the functions and variables that the code defines.
+fn own_names(code: &str) -> Vec<String> {
+    let unit = lower("a.c", code, &Headers::default(), &Options::default()).unwrap().unit;
+    let names = unit.functions.iter().flat_map(|function| {
+        let variables = function.variables.iter().filter_map(|variable| variable.name);
+        variables.chain(function.slots.iter().map(|slot| slot.name)).chain([function.name])
+    });
+    let macros = code.lines().filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next());
+    let is_free = |name: &&str| *name != "main" && !name.starts_with('_');
+    names.map(|name| name.as_str()).chain(macros).filter(is_free).map(str::to_owned).collect()
+}
+
+/// The same program with random spacing and an unrelated function, and with meaningless names if `rename` is set.
 fn disguise(code: &str, rename: bool, random: &mut fastrand::Rng) -> String {
-    let own_name = |line: &'_ str| -> Option<String> {
-        let head = line.strip_prefix("#define ").and_then(|rest| rest.split([' ', '(']).next());
-        let function = || line.strip_prefix("static ")?.split_once('(')?.0.rsplit([' ', '*']).next();
-        head.or_else(function).filter(|name| !name.starts_with('_')).map(str::to_owned)
-    };
-    let renamed: Vec<String> = code.lines().filter(|_| rename).filter_map(own_name).collect();
+    let mut renamed = if rename { own_names(code) } else { Vec::new() };
+    random.shuffle(&mut renamed);
     let lines: Vec<_> = code.lines().collect();
     let is_directive = |line: u32| {
         let continued = lines[..line as usize - 1].iter().rev().take_while(|it| it.ends_with('\\')).count();
@@ -37,13 +46,13 @@ fn disguise(code: &str, rename: bool, random: &mut fastrand::Rng) -> String {
             std::mem::replace(&mut after_directive, is_directive(token.line)) || after_directive;
         let spacing = [" ", " ", "\n", "\t", " /* note */ ", "\r\n  "][random.usize(..6)];
         text += if keeps_spacing { &code[done..token.range.start] } else { spacing };
-        text += token.text;
-        if token.kind == TokenKind::Identifier && renamed.iter().any(|name| name == token.text) {
-            text += "_v2";
+        match renamed.iter().position(|name| name == token.text) {
+            Some(number) => text += &format!("x{number}"),
+            None => text += token.text,
         }
         done = token.range.end;
     }
-    format!("{text}\nstatic {CLEAN}")
+    if random.bool() { format!("{text}\nstatic {CLEAN}") } else { format!("{CLEAN}{text}") }
 }
 
 #[test]
@@ -62,10 +71,11 @@ fn findings_survive_reformatting_renaming_and_an_unrelated_function() {
     let original = findings("--write-baseline base.json");
     assert!(original.len() >= 30);
 
-    let mut random = fastrand::Rng::with_seed(7);
-    programs.iter().for_each(|(name, code)| tree.write(name, disguise(code, false, &mut random)));
-    assert_eq!(findings(""), original);
-    assert_eq!(findings("--baseline base.json"), [""; 0]);
-    programs.iter().for_each(|(name, code)| tree.write(name, disguise(code, true, &mut random)));
-    assert_eq!(findings(""), original);
+    for mut random in (0..4).map(fastrand::Rng::with_seed) {
+        programs.iter().for_each(|(name, code)| tree.write(name, disguise(code, false, &mut random)));
+        assert_eq!(findings(""), original);
+        assert_eq!(findings("--baseline base.json"), [""; 0]);
+        programs.iter().for_each(|(name, code)| tree.write(name, disguise(code, true, &mut random)));
+        assert_eq!(findings(""), original);
+    }
 }
