@@ -39,6 +39,7 @@ pub struct Headers {
 struct Header<'a> {
     text: &'a str,
     directives: Vec<Token>,
+    has_code: bool,
     cpp: bool,
 }
 
@@ -52,9 +53,10 @@ impl Headers {
             .map(|&(path, text)| {
                 let text = if text.len() > MAX_FILE_BYTES { "" } else { text };
                 let tokens = scan_file(text);
-                let directives =
+                let directives: Vec<_> =
                     tokens.iter().filter(|token| token.kind == Kind::Directive).copied().collect();
-                let header = Header { text, directives, cpp: looks_like_cpp(&tokens) };
+                let has_code = directives.len() < tokens.len();
+                let header = Header { text, directives, has_code, cpp: looks_like_cpp(&tokens) };
                 (header, paths.resolve(path, includes(text, &tokens)))
             })
             .unzip();
@@ -65,7 +67,7 @@ impl Headers {
             found.par_iter_mut().zip(&headers).enumerate().for_each(|(id, (found, header))| {
                 if round == 0 || !this.included[id].headers.is_empty() {
                     let view = this.view_of_header(id);
-                    let Header { text, directives, cpp } = header;
+                    let Header { text, directives, cpp, .. } = header;
                     let preprocessor =
                         Preprocessor::new(text, directives, &view, options, Purpose::Macros, *cpp);
                     *found = preprocessor.run().unwrap_or_default();
@@ -100,6 +102,9 @@ impl Headers {
     }
 
     fn declarations(&self, id: usize, header: &Header, options: &Options) -> Parsed {
+        if !header.has_code {
+            return Parsed::default();
+        }
         let (view, tokens) = (self.view_of_header(id), scan_file(header.text));
         let purpose = Purpose::Declarations;
         let preprocessed = Preprocessor::new(header.text, &tokens, &view, options, purpose, header.cpp).run();

@@ -32,7 +32,9 @@ pub struct Body {
 
 impl Macro {
     pub fn new(text: &str, is_default: bool) -> Macro {
-        Macro { text: text.into(), is_default, body: OnceLock::new() }
+        // Headers of registers pad millions of macros into columns. One blank tells an object from a function.
+        let blanks = text.len() - text.trim_start_matches([' ', '\t']).len();
+        Macro { text: text[blanks.saturating_sub(1)..].into(), is_default, body: OnceLock::new() }
     }
 
     pub fn body(&self) -> &Body {
