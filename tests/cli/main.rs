@@ -2,6 +2,7 @@
 
 mod baseline;
 mod cases;
+mod conditionals;
 mod configuration;
 mod hostile;
 mod images;

@@ -50,7 +50,7 @@ fn defines_come_from_the_options() {
 #[test]
 fn an_option_that_only_adds_code_is_taken_as_set_throughout() {
     let text = "void f(void) {\n#ifdef HAVE_X\nx();\n#endif\n#ifndef HAVE_X\nnot_x();\n#endif\n#ifdef _WIN32\nwindows();\n#endif\n}";
-    assert_eq!(lowered("a.c", text).unit.to_string(), "fn f()\n b0:\n  t0 = call @x()\n  return\n");
+    c(text, &["b0:\n  t0 = call @x()", "@not_x()\n  stop", "@windows()\n  stop"]);
 }
 
 #[test]

@@ -33,6 +33,16 @@ API int UNUSED f(node_t *n, unsigned char *p, size_t length, handle_t h)
 #ifdef HAVE_ASM
     __asm__ volatile ("nop" : "=r"(i));
 #endif
+    switch (i) {
+#ifdef _WIN32
+    case 2: { typedef int T; T k = p[i]; if (k) goto out; } break;
+#elif __MACH__
+    case 3: SWAP(xy, i); return text[1];
+#ifdef __arm__
+    case 4: i = *q;
+#endif
+#endif
+    }
     assert(MIN(i, 3) != _Generic(i, int: 1, default: 2) && __builtin_mul_overflow(i, 2, &xy));
     CHECK(BAD_CAST q, i = 0; goto *&&out);
 out:
