@@ -99,7 +99,7 @@ impl Summary {
                     }
                 }
                 if reached[index] {
-                    block.terminator.successors().for_each(|next| reached[next.0 as usize] = true);
+                    block.terminator.continuations().for_each(|next| reached[next.0 as usize] = true);
                     // `Stop` may be a jump that wasn't resolved.
                     never_returns &= !matches!(block.terminator, Terminator::Return(_) | Terminator::Stop);
                     if let Terminator::Return(Some(value)) = block.terminator {

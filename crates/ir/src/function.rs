@@ -65,6 +65,12 @@ pub enum Terminator {
         cases: Vec<(i64, i64, BlockId)>,
         default: BlockId,
     },
+    /// Control goes on at `main`. `side` is code of another configuration: it starts in the same state, never
+    /// rejoins, and is no part of what the function does for its callers.
+    Fork {
+        main: BlockId,
+        side: BlockId,
+    },
     Return(Option<Operand>),
     /// Control ends here, or goes somewhere unknown: a trap, a `throw`, a jump that wasn't resolved.
     Stop,
@@ -102,16 +108,23 @@ impl Terminator {
         let (cases, last): (&[_], _) = match self {
             Terminator::Jump(to) => (&[], [Some(*to), None]),
             Terminator::Branch { then, otherwise, .. } => (&[], [Some(*then), Some(*otherwise)]),
+            Terminator::Fork { main, side } => (&[], [Some(*main), Some(*side)]),
             Terminator::Switch { cases, default, .. } => (cases, [Some(*default), None]),
             Terminator::Return(_) | Terminator::Stop => (&[], [None, None]),
         };
         cases.iter().map(|&(_, _, to)| to).chain(last.into_iter().flatten())
     }
 
+    /// The successors in this configuration: without a fork's side.
+    pub fn continuations(&self) -> impl Iterator<Item = BlockId> + '_ {
+        self.successors().take(if let Terminator::Fork { .. } = self { 1 } else { usize::MAX })
+    }
+
     pub fn successors_mut(&mut self, mut visit: impl FnMut(&mut BlockId)) {
         match self {
             Terminator::Jump(to) => visit(to),
             Terminator::Branch { then, otherwise, .. } => [then, otherwise].into_iter().for_each(visit),
+            Terminator::Fork { main, side } => [main, side].into_iter().for_each(visit),
             Terminator::Switch { cases, default, .. } => {
                 cases.iter_mut().map(|case| &mut case.2).chain([default]).for_each(visit)
             }
@@ -124,7 +137,9 @@ impl Terminator {
         let operands = match *self {
             Terminator::Branch { test, .. } => [Some(test.left), Some(test.right)],
             Terminator::Switch { value, .. } | Terminator::Return(Some(value)) => [Some(value), None],
-            Terminator::Jump(_) | Terminator::Return(None) | Terminator::Stop => [None, None],
+            Terminator::Jump(_) | Terminator::Fork { .. } | Terminator::Return(None) | Terminator::Stop => {
+                [None, None]
+            }
         };
         operands.into_iter().flatten()
     }
@@ -133,7 +148,7 @@ impl Terminator {
         match self {
             Terminator::Branch { test, .. } => [&mut test.left, &mut test.right].into_iter().for_each(visit),
             Terminator::Switch { value, .. } | Terminator::Return(Some(value)) => visit(value),
-            Terminator::Jump(_) | Terminator::Return(None) | Terminator::Stop => {}
+            Terminator::Jump(_) | Terminator::Fork { .. } | Terminator::Return(None) | Terminator::Stop => {}
         }
     }
 }

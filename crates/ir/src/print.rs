@@ -137,6 +137,7 @@ impl Printer<'_> {
                     cases.iter().map(|(low, high, to)| format!("{low}..{high} b{}, ", to.0)).collect();
                 format!("switch {}: {cases}else b{}", self.operand(value), default.0)
             }
+            Terminator::Fork { main, side } => format!("jump b{}, aside b{}", main.0, side.0),
             Terminator::Return(Some(value)) => format!("return {}", self.operand(value)),
             Terminator::Return(None) => "return".to_owned(),
             Terminator::Stop => "stop".to_owned(),

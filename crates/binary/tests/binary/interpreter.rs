@@ -136,7 +136,7 @@ impl<'a> Interpreter<'a> {
                     self.objects.truncate(frame.first_slot);
                     return Ok(value.map_or(JUNK, |it| frame.value(it)));
                 }
-                Terminator::Stop => break,
+                Terminator::Fork { .. } | Terminator::Stop => break,
             };
             block = &function.blocks[next.0 as usize];
         }

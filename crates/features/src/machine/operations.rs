@@ -23,7 +23,7 @@ pub fn operations(unit: &Unit, function: &Function) -> Vec<(String, u32)> {
         match &block.terminator {
             Terminator::Branch { test, .. } => tally.test(test),
             Terminator::Switch { .. } => tally.add("switches"),
-            Terminator::Jump(_) | Terminator::Return(_) | Terminator::Stop => {}
+            Terminator::Jump(_) | Terminator::Fork { .. } | Terminator::Return(_) | Terminator::Stop => {}
         }
     }
     let counts = tally

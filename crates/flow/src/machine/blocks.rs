@@ -134,11 +134,18 @@ impl<'p> Machine<'p> {
         }
         (self.site.block, self.site.index) = (number, block.instructions.len() as u32);
         self.splits_left = 2 * self.width();
+        if let Terminator::Fork { side, .. } = block.terminator
+            && self.depth() == 0
+            && self.rehearsal.is_none()
+            && let Some(best) = states.iter().min_by_key(|state| state.guesses)
+        {
+            run.send(side, State { guesses: best.guesses + 1, ..best.clone() });
+        }
         states.reverse();
         while let Some(mut state) = states.pop().or_else(|| self.retries.pop()) {
             self.spend(1);
             match &block.terminator {
-                Terminator::Jump(to) => run.send(*to, state),
+                Terminator::Jump(to) | Terminator::Fork { main: to, .. } => run.send(*to, state),
                 Terminator::Branch { test, then, otherwise, .. } => {
                     self.branch(run, state, test, [*then, *otherwise])
                 }

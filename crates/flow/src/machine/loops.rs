@@ -98,7 +98,7 @@ impl<'p> Machine<'p> {
     fn note_counts(&mut self, run: &mut Run<'p>, head: u32, end: u32) {
         let blocks = &run.routine.function.blocks[head as usize..end as usize];
         let ops = || blocks.iter().flat_map(|block| &block.instructions).map(|instruction| &instruction.op);
-        let branches = blocks.iter().filter(|block| block.terminator.successors().count() > 1).count();
+        let branches = blocks.iter().filter(|block| block.terminator.continuations().count() > 1).count();
         if branches <= 1 && !ops().any(|op| matches!(op, Op::Call(_)))
             || ops().any(|op| matches!(op, Op::Store { .. }))
         {
@@ -114,7 +114,7 @@ impl<'p> Machine<'p> {
             .collect();
         let exits = blocks
             .iter()
-            .flat_map(|block| block.terminator.successors())
+            .flat_map(|block| block.terminator.continuations())
             .filter(|exit| exit.0 >= end && !sums.is_empty());
         for exit in exits {
             for state in &mut run.waiting[exit.0 as usize] {
@@ -269,6 +269,6 @@ impl Lap<'_> {
 fn usual_exit(run: &Run, head: u32, end: u32) -> Option<BlockId> {
     let blocks = std::iter::once(head).chain((head + 1..end).rev());
     let mut exits =
-        blocks.flat_map(|block| run.routine.function.blocks[block as usize].terminator.successors());
+        blocks.flat_map(|block| run.routine.function.blocks[block as usize].terminator.continuations());
     exits.find(|exit| exit.0 >= end && !run.is_fenced_off(*exit))
 }

@@ -35,7 +35,8 @@ impl<'p> Loop<'p> {
 
     /// The terminators that can leave it.
     pub fn exits(&self) -> impl Iterator<Item = Site> {
-        let leaves = |block: &Block| block.terminator.successors().any(|next| !self.blocks.contains(&next.0));
+        let leaves =
+            |block: &Block| block.terminator.continuations().any(|next| !self.blocks.contains(&next.0));
         let exits = self.blocks.clone().zip(self.blocks()).filter(move |it| leaves(it.1));
         exits.map(|(number, block)| Site {
             block: number,

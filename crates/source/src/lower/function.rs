@@ -50,6 +50,7 @@ pub struct Frame<'a> {
     /// Where each computed `goto` leads.
     pub dispatch: Option<BlockId>,
     pub contradicts_file: bool,
+    pub asides: usize,
     pub in_loop_head: bool,
     pub is_converting: bool,
     pub skipped: Vec<Span>,

@@ -10,6 +10,9 @@ use crate::arithmetic::wrap;
 use crate::syntax::{Expr, Relation, Stmt};
 use crate::token::Span;
 
+/// In one function. Each costs a copy of what is known there.
+const MAX_ASIDES: usize = 512;
+
 #[derive(Default)]
 pub struct Switch<'a> {
     cases: Vec<Case<'a>>,
@@ -45,12 +48,10 @@ impl<'a> Lowerer<'a> {
         let switch = self.frame.switches.pop().unwrap_or_default();
         self.code.resume(dispatch);
         if !switch.aside.is_empty() {
-            let (exits, nowhere) = (self.exits(), self.code.block());
-            self.branch_either_way(exits, span);
-            self.code.resume(Some(exits.then));
+            let (main, nowhere) = (self.fork(span), self.code.block());
             self.dispatch(value, switch.aside, nowhere, span);
             self.code.stop_at(nowhere, span);
-            self.code.resume(Some(exits.otherwise));
+            self.code.resume(Some(main));
         }
         self.dispatch(value, switch.cases, switch.default.unwrap_or(end), span);
         self.code.resume(Some(end));
@@ -84,11 +85,21 @@ impl<'a> Lowerer<'a> {
         self.code.jump(otherwise, span);
     }
 
+    /// Goes on along a side path. Returns where the main one does.
+    fn fork(&mut self, span: Span) -> BlockId {
+        let (main, side) = (self.code.block(), self.code.block());
+        self.code.terminate(Terminator::Fork { main, side }, span);
+        self.code.resume(Some(side));
+        main
+    }
+
     /// It is put on a path of its own, from here to nowhere: what follows belongs to another configuration.
     pub(super) fn aside(&mut self, body: &'a [Stmt], contradicts_file: bool, span: Span) {
-        let (is_reached, exits) = (self.code.is_reached(), self.exits());
-        self.branch_either_way(exits, span);
-        self.code.resume(Some(exits.then));
+        self.frame.asides += 1;
+        if self.frame.asides > MAX_ASIDES {
+            return self.frame.skipped.push(span);
+        }
+        let (is_reached, main) = (self.code.is_reached(), self.fork(span));
         let outer = self.frame.enter_aside(contradicts_file);
         self.block(body, span);
         self.code.terminate(Terminator::Stop, span);
@@ -102,6 +113,6 @@ impl<'a> Lowerer<'a> {
             _ if has_cases || !is_reached => self.frame.skipped.push(span),
             _ => {}
         }
-        self.code.resume(is_reached.then_some(exits.otherwise));
+        self.code.resume(is_reached.then_some(main));
     }
 }
