@@ -119,6 +119,7 @@ impl Types {
             long_bits: self.long_bits.map_or(target.long_bits, |bits| bits.0),
             pointer_bits: self.pointer_bits.map_or(target.pointer_bits, |bits| bits.0),
             char_is_signed: self.char_is_signed.unwrap_or(target.char_is_signed),
+            is_assumed: target.is_assumed && self.pointer_bits.is_none(),
             ..target
         }
     }

@@ -9,6 +9,8 @@ mod habits;
 mod layout;
 mod liveness;
 mod machine;
+mod naming;
+mod ownership;
 mod program;
 mod report;
 mod reports;

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use weakspot_ir::{Data, Definition, Function, Linkage, Name, Op, Operand, Origin, SymbolId, Unit};
+use weakspot_ir::{Call, Data, Definition, Function, Linkage, Name, Op, Operand, Origin, SymbolId, Unit};
 use weakspot_values::Library;
 use weakspot_values::library::Behaviour;
 
 use crate::conventions::{Convention, conventions};
-use crate::habits::Habits;
+use crate::habits::{FileHabits, Results};
 use crate::layout::{joins, lay_out};
 use crate::liveness::Liveness;
 
@@ -60,7 +60,9 @@ pub(crate) struct Program<'p> {
     pub routines: Vec<Routine<'p>>,
     bindings: Vec<Vec<Binding<'p>>>,
     callees: Vec<Vec<RoutineId>>,
-    pub habits: Habits,
+    pub results: Results,
+    /// For each unit.
+    pub habits: Vec<FileHabits>,
     conventions: FxHashMap<Name, Convention>,
     pub library: &'p Library,
 }
@@ -86,13 +88,15 @@ impl<'p> Program<'p> {
             routines: routines.collect(),
             bindings,
             callees: Vec::new(),
-            habits: Habits::of(units),
+            results: Results::of(units),
+            habits: Vec::new(),
             conventions: conventions(units),
             library,
         };
         program.callees =
             program.routines.par_iter().map(|routine| program.direct_callees(routine)).collect();
-
+        let ranges = linker.first_routines.par_windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
+        program.habits = ranges.map(|range| FileHabits::of(&program, &program.routines[range])).collect();
         program
     }
 
@@ -123,6 +127,38 @@ impl<'p> Program<'p> {
     pub fn callee(&self, caller: &Routine, callee: Operand) -> Option<Binding<'p>> {
         let Operand::Symbol(symbol) = callee else { return None };
         Some(self.binding(GlobalId { unit: caller.unit_index, symbol }))
+    }
+
+    pub fn convention_of(&self, caller: &Routine, call: &Call) -> Option<Convention> {
+        let Operand::Symbol(symbol) = call.callee else { return None };
+        self.convention(caller.unit.symbols[symbol.0 as usize].name)
+    }
+
+    /// What a call names, where a function that is out of sight and named after a standard one is taken for it.
+    pub fn understood_callee(&self, caller: &Routine, call: &Call) -> Option<Binding<'p>> {
+        let callee = self.callee(caller, call.callee)?;
+        let wrapped = || match self.convention_of(caller, call)? {
+            Convention::Wraps(standard) => {
+                self.library.get(standard).filter(|it| it.arity == call.arguments.len())
+            }
+            _ => None,
+        };
+        Some(
+            matches!(callee, Binding::Unknown { .. })
+                .then(wrapped)
+                .flatten()
+                .map_or(callee, Binding::Library),
+        )
+    }
+
+    /// Whether the call only takes a number out of the bytes that it is given.
+    pub fn is_plain_decoder(&self, caller: &Routine, call: &Call) -> bool {
+        matches!(self.convention_of(caller, call), Some(Convention::Decodes { advances: false, .. }))
+            && call.to.is_some()
+    }
+
+    pub fn calls(&self, caller: RoutineId, callee: RoutineId) -> bool {
+        self.callees[caller.0 as usize].binary_search(&callee).is_ok()
     }
 
     fn direct_callees(&self, routine: &Routine) -> Vec<RoutineId> {

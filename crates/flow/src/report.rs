@@ -66,6 +66,12 @@ pub(crate) enum Proviso {
     Corroborated,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Root {
+    Event(Mark),
+    Site(Site),
+}
+
 /// Where a finding goes, and how sure it is.
 #[derive(Clone, Copy)]
 pub(crate) struct Claim {
@@ -74,7 +80,7 @@ pub(crate) struct Claim {
     /// By default, the instruction being run.
     pub site: Option<Site>,
     /// Of the findings with one root, only the first is kept: the others follow from it.
-    pub root: Option<Mark>,
+    pub root: Option<Root>,
     pub proviso: Proviso,
 }
 
@@ -101,7 +107,11 @@ impl Claim {
     }
 
     pub fn rooted_in(self, root: Mark) -> Claim {
-        Claim { root: Some(root), ..self }
+        Claim { root: Some(Root::Event(root)), ..self }
+    }
+
+    pub fn rooted_at(self, root: Site) -> Claim {
+        Claim { root: Some(Root::Site(root)), ..self }
     }
 }
 
@@ -137,7 +147,10 @@ impl Machine<'_> {
             label: report.label,
             advice: report.advice.unwrap_or_else(|| claim.rule.advice.to_owned()),
         };
-        let root = claim.root.map(|root| self.event(root).site);
+        let root = claim.root.map(|root| match root {
+            Root::Event(mark) => self.event(mark).site,
+            Root::Site(site) => site,
+        });
         self.reports.add(key, claim.proviso, Entry { finding, root, presumed: (self.root, self.presumed) });
     }
 
@@ -228,6 +241,8 @@ impl Machine<'_> {
             What::Fallible(by) => format!("nearly all other callers of `{by}` test its result for null"),
             What::Presumed(by) if by.is_empty() => "a byte from a buffer that may hold anything".to_owned(),
             What::Presumed(by) => format!("going by its name, `{by}` gives data that may be anything"),
+            What::Kept(member) => format!("this file decodes `{member}` from raw data, and never tests it"),
+            What::Extent(end) => format!("going by its name, `{end}` is where the data ends"),
             What::Allocated(by) => format!("allocated by `{by}`"),
             What::Released(by) => format!("released by `{by}`"),
             What::Null(Some(function)) => format!("`{function}` returns null"),

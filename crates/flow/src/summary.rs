@@ -70,9 +70,16 @@ impl Summary {
         manages_resources: false,
     };
 
+    const PURE: Summary =
+        Summary { written: Parameters(0), kept: Parameters(0), writes_globals: false, ..Summary::UNKNOWN };
+
     /// Whether it changes nothing that its caller can see.
     pub fn is_pure(&self) -> bool {
         self.written == Parameters::default() && !self.writes_globals
+    }
+
+    pub fn keeps_nothing(&self) -> bool {
+        self.kept == Parameters::default()
     }
 
     /// The effects that the function's text allows, whatever path is taken, and the blocks that can be reached.
@@ -161,7 +168,7 @@ impl Outline {
             }
             Op::Clobber { address } => self.lose(address),
             Op::Call(ref call) => {
-                let (summary, behaviour) = match program.callee(routine, call.callee) {
+                let (summary, behaviour) = match program.understood_callee(routine, call) {
                     Some(Binding::Routine(callee)) => (summaries[callee.0 as usize], None),
                     Some(Binding::Library(behaviour)) => {
                         let never_returns = behaviour.never_returns;
@@ -169,6 +176,9 @@ impl Outline {
                             Summary { never_returns, writes_globals: behaviour.yields, ..Summary::UNKNOWN },
                             Some(behaviour),
                         )
+                    }
+                    Some(Binding::Unknown { .. }) if program.is_plain_decoder(routine, call) => {
+                        (Summary::PURE, None)
                     }
                     Some(Binding::Unknown { never_returns }) => {
                         (Summary { never_returns, ..Summary::UNKNOWN }, None)

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use weakspot_flow::{RULES, analyse};
 use weakspot_ir::Finding;
-use weakspot_source::{Headers, Options, lower};
+use weakspot_source::{Headers, Options, Target, lower};
 use weakspot_values::Library;
 
 fn findings(files: &[(&str, &str)]) -> Vec<Finding> {
@@ -27,8 +27,11 @@ fn fixtures() -> Vec<(String, String)> {
 #[test]
 fn fixtures_get_exactly_their_marked_findings() {
     let mut wrong = Vec::new();
-    let presumptions = ("presumptions.c".to_owned(), include_str!("presumptions.c").to_owned());
-    for (name, text) in fixtures().into_iter().chain([presumptions]) {
+    let others =
+        [("presumptions.c", include_str!("presumptions.c")), ("real_code.c", include_str!("real_code.c"))];
+    for (name, text) in
+        fixtures().into_iter().chain(others.map(|(name, text)| (name.to_owned(), text.to_owned())))
+    {
         let marks = (1..)
             .zip(text.lines())
             .filter_map(|(line, text)| Some((line, text.split_once("// expect: ")?.1)));
@@ -103,4 +106,17 @@ fn a_path_crosses_files() {
 fn a_name_with_two_definitions_binds_to_neither() {
     let found = findings(&[("net.c", CALLER), ("one.c", CALLEE), ("other.c", CALLEE)]);
     assert!(found.iter().flat_map(|finding| &finding.path).all(|step| step.location.path != "net.c"));
+}
+
+#[test]
+fn a_named_target_has_only_its_own_overflows() {
+    let text =
+        "void *table(struct stream *in) { size_t count = stream_read_u32(in); return malloc(count * 8); }";
+    let count = |target| {
+        let options = Options { target, ..Options::default() };
+        let unit = lower("table.c", text, &Headers::default(), &options).unwrap().unit;
+        analyse(vec![unit], Library::builtin()).findings.len()
+    };
+    let named = |name| count(Target::named(name).unwrap());
+    assert_eq!((count(Target::default()), named("arm"), named("x86-64")), (1, 1, 0));
 }

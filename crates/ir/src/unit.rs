@@ -65,6 +65,8 @@ pub struct Unit {
     pub path: Name,
     pub origin: Origin,
     pub pointer_bits: u8,
+    /// Nobody said what CPU the source is for, so it may also be built with narrower pointers.
+    pub width_is_assumed: bool,
     pub big_endian: bool,
     pub symbols: Vec<Symbol>,
     pub functions: Vec<Function>,

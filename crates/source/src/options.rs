@@ -20,6 +20,8 @@ pub struct Target {
     pub max_alignment: u8,
     pub char_is_signed: bool,
     pub big_endian: bool,
+    /// It is the default, and not what the user asked for.
+    pub is_assumed: bool,
 }
 
 const LP64: Target = Target {
@@ -30,6 +32,7 @@ const LP64: Target = Target {
     max_alignment: 16,
     char_is_signed: true,
     big_endian: false,
+    is_assumed: false,
 };
 const ILP32: Target = Target { long_bits: 32, pointer_bits: 32, max_alignment: 8, ..LP64 };
 const BITS_16: Target = Target { int_bits: 16, pointer_bits: 16, max_alignment: 2, ..ILP32 };
@@ -68,6 +71,6 @@ impl Target {
 
 impl Default for Target {
     fn default() -> Target {
-        LP64
+        Target { is_assumed: true, ..LP64 }
     }
 }

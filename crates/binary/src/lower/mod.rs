@@ -30,6 +30,7 @@ pub(crate) fn lower(catalog: &Catalog, path: Name) -> Unit {
         path,
         origin: Origin::Binary,
         pointer_bits: cpu.bits,
+        width_is_assumed: false,
         big_endian: cpu.big_endian,
         symbols: symbols.all(),
         functions,

@@ -131,9 +131,8 @@ impl Machine<'_> {
     }
 
     pub fn size_of(&self, state: &State, object: Sym) -> Option<Linear> {
-        let declared = self.object(object)?;
         let varying = || state.contents(object)?.size;
-        declared.size.or_else(varying).map(|size| self.sum(size))
+        self.object(object).and_then(|declared| declared.size).or_else(varying).map(|size| self.sum(size))
     }
 
     /// The bounds that a pointer must keep, the narrowest first.
@@ -161,8 +160,14 @@ impl Machine<'_> {
                 pointer.sum.minus(&self.sum(window.start))?,
             ))
         });
-        let whole = self.object(target.object).filter(|_| target.lane == MAIN_LANE).and_then(|object| {
-            Some(buffer(object.name, false, self.size_of(state, target.object)?, target.offset))
+        let whole = self.size_of(state, target.object).filter(|_| target.lane == MAIN_LANE).map(|size| {
+            match self.object(target.object) {
+                Some(object) => buffer(object.name, false, size, target.offset),
+                None => Buffer {
+                    storage: Some(Storage::Borrowed),
+                    ..buffer(Name::default(), false, size, target.offset)
+                },
+            }
         });
         member.into_iter().chain(whole)
     }
@@ -220,7 +225,9 @@ impl Machine<'_> {
     ) -> Step {
         let mut bounds = None;
         let mut doubtful = smallvec::SmallVec::<[Linear; 2]>::new();
+        let mut narrowest = None;
         for buffer in buffers {
+            narrowest.get_or_insert(buffer);
             let end = buffer.start.plus(&access.size.sum).and_then(|end| end.minus(&buffer.capacity));
             for (excess, past_end) in [(end, true), (Some(buffer.start.negated()), false)] {
                 let verdict = match excess {
@@ -245,7 +252,8 @@ impl Machine<'_> {
                 };
             }
         }
-        self.observe(state, &Event::Access { access, target, bounds: &bounds.unwrap_or(Bounds::Undecided) });
+        let (buffer, bounds) = (narrowest.as_ref(), &bounds.unwrap_or(Bounds::Undecided));
+        self.observe(state, &Event::Access { access, target, buffer, bounds });
         for excess in doubtful {
             if !self.has_free(state, &excess) && !self.has_counter(&excess) {
                 continue;
@@ -283,8 +291,7 @@ impl Machine<'_> {
         let marked = |mark| excess.symbols().iter().any(|&symbol| state.facts.marks(symbol).has(mark));
         // A loop that looks for a terminator may find one whose place has been lost sight of.
         let object = self.base_of(&access.pointer.sum).and_then(|object| state.contents(object));
-        let looks_ahead = marked(Marks::SCANNING)
-            || state.guesses > 0 && range.high <= 2 && object.is_some_and(|it| it.input().is_some());
+        let looks_ahead = marked(Marks::SCANNING) || state.guesses > 0 && range.high <= 2 && object.is_some();
         let may_stop = looks_ahead
             && !access.write
             && access.size.sum.as_constant() == Some(1)

@@ -37,6 +37,9 @@ impl Machine<'_> {
             let both = self.add(&left.sum, &right.sum);
             return Ok(self.derive_opaque(&both, ty).into());
         }
+        if op == BinaryOp::Sub && self.input_origin(&right.sum).is_some() {
+            self.observe(state, &Event::Subtract { left: &left, right: &right });
+        }
         let sum = match op {
             BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul => {
                 let (left, right) = (nearest_zero(left, ty).sum, nearest_zero(right, ty).sum);

@@ -155,7 +155,8 @@ impl<'p> Machine<'p> {
     /// The newest symbol in the condition, and whether opaque values have a say in it.
     fn subject(&self, state: &State, condition: &Condition) -> (Sym, bool) {
         let sum = condition.sum();
-        let presumed = |origin| matches!(self.event(origin).what, What::Presumed(_));
+        let presumed =
+            |origin| matches!(self.event(origin).what, What::Presumed(_) | What::Kept(_) | What::Extent(_));
         let guess = !self.all_free(state, sum) || self.input_origin(sum).is_some_and(presumed);
         (sum.symbols().last().copied().unwrap_or_default(), guess)
     }
@@ -171,7 +172,7 @@ impl<'p> Machine<'p> {
             let margin =
                 condition.sum().as_constant().filter(|_| targets.iter().any(|to| to.0 >= run.loop_end));
             run.near_end |= margin.is_some_and(|margin| margin.abs() <= FEW_LAPS);
-            return run.send(targets[usize::from(!settled)], state);
+            return self.take_edge(run, targets[usize::from(!settled)], state);
         }
         let (subject, guess) = self.subject(&state, &condition);
         self.lost_paths |= guess;
@@ -188,9 +189,16 @@ impl<'p> Machine<'p> {
             let floor =
                 floors[side].map_or(Ok(()), |floor| state.facts.assume_at_most_zero(&mut self.space, &floor));
             if floor.and_then(|()| self.assume(&mut state, &condition)).is_ok() {
-                run.send(targets[side], state);
+                self.take_edge(run, targets[side], state);
             }
         }
+    }
+
+    fn take_edge(&mut self, run: &mut Run<'p>, to: BlockId, state: State) {
+        if self.depth() == 0 {
+            self.observe(&state, &Event::Edge { to: to.0 });
+        }
+        run.send(to, state);
     }
 
     pub(super) fn switch(

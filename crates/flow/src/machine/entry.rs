@@ -1,15 +1,14 @@
 //! What is assumed where the analysed function starts, and what is learnt where it ends.
 
 use weakspot_ir::{Kind, Parameter, Pointee};
-use weakspot_values::Range;
+use weakspot_values::{Linear, Range};
 
 use super::state::Contents;
 use super::text::LONGEST;
 use super::value::patterns;
 use super::{Control, Fill, Frame, Life, Machine, Role, State, Storage, Value, What};
-use crate::conventions::{names_a_count, names_a_message};
+use crate::naming::{names_a_count, names_a_length, names_a_message, names_an_end};
 use crate::rules::Event;
-use crate::summary::Parameters;
 
 /// The source that `argv` is said to come from.
 pub(crate) const COMMAND_LINE: &str = "the command line";
@@ -52,33 +51,31 @@ impl Machine<'_> {
         state.vars[arguments.var.0 as usize] = self.keep(list);
     }
 
-    /// A pointer to bytes and a length are a buffer, and input unless it is written.
-    fn assume_buffer(&mut self, state: &mut State, position: usize, pointer: Parameter, length: Parameter) {
-        let [buffer, count] =
-            [pointer, length].map(|it| self.routine().function.variables[it.var.0 as usize]);
-        let is_count = length.pointee == Pointee::Other
-            && count.ty.kind != Kind::Pointer
-            && count.ty.kind != Kind::Float;
-        let (Some(name), Some(count_name)) = (buffer.name, count.name) else { return };
+    /// A pointer to bytes and a length, or an end, are a buffer, and input unless it is written.
+    fn assume_buffer(&mut self, state: &mut State, position: usize, pointer: Parameter, limit: Parameter) {
+        let [buffer, extent] =
+            [pointer, limit].map(|it| self.routine().function.variables[it.var.0 as usize]);
+        let (Some(name), Some(limit_name)) = (buffer.name, extent.name) else { return };
         let is_input = pointer.read_only || !self.summary.written.contains(position);
-        let holds_bytes = pointer.pointee != Pointee::Other && is_input
-            || buffer.ty.kind == Kind::Pointer && names_a_message(&name);
-        // `topic, payload_length` is no pair, but `topic, topic_length` is.
-        let subject = &count_name[..count_name.len().min(3)].to_ascii_lowercase();
-        let paired = pointer.pointee != Pointee::Text
-            || count_name.len() <= 6
-            || name.to_ascii_lowercase().contains(subject);
-        if !holds_bytes || !is_count || !paired || !names_a_count(&count_name) {
+        let holds_bytes = pointer.pointee != Pointee::Other && is_input;
+        let is_end = holds_bytes && limit.pointee == pointer.pointee && names_an_end(&limit_name);
+        let is_number =
+            limit.pointee == Pointee::Other && !matches!(extent.ty.kind, Kind::Pointer | Kind::Float);
+        let is_length = is_number
+            && (holds_bytes || buffer.ty.kind == Kind::Pointer && names_a_message(&name))
+            && measures(&limit_name, &name, pointer.pointee);
+        if !is_end && !is_length {
             return;
         }
         let origin = self.note(state, What::Parameter(name));
         self.effort.input_seen = true;
-        self.presumed = self.presumed.with(Parameters::only(position));
-        let size = self.number(Range::new(0, LONGEST).meet(patterns(count.ty)), Some(origin));
-        let object = self.new_object(Storage::Borrowed, name, Some(size.into()), origin);
+        self.presume_of_parameter(position);
+        let size = Linear::from(self.number(Range::new(0, LONGEST).meet(patterns(extent.ty)), Some(origin)));
+        let object = self.new_object(Storage::Borrowed, name, Some(size), origin);
         state.replace(object, Contents { fill: Fill::Input(origin), ..Contents::default() });
         state.vars[pointer.var.0 as usize] = self.keep(object);
-        state.vars[length.var.0 as usize] = self.keep(size);
+        let given = if is_end { self.add(&object.into(), &size) } else { size };
+        state.vars[limit.var.0 as usize] = self.keep(given);
     }
 
     pub(super) fn leave_root(&mut self, state: &State) {
@@ -98,4 +95,14 @@ impl Machine<'_> {
         self.site = self.event(state.trail).site;
         self.observe(state, &Event::Exit);
     }
+}
+
+/// Whether one parameter's name says that it is the length of the other.
+fn measures(length: &str, buffer: &str, pointee: Pointee) -> bool {
+    if pointee != Pointee::Text {
+        return names_a_count(length);
+    }
+    // Text comes with all sorts of counts. `topic, payload_length` is no pair, but `topic, topic_length` is.
+    let subject = length.get(..3).unwrap_or(length).to_ascii_lowercase();
+    names_a_length(length) && (length.len() <= 6 || buffer.to_ascii_lowercase().contains(&subject))
 }

@@ -1,7 +1,7 @@
 //! One instruction on one path.
 
 use weakspot_ir::{BinaryOp, Kind, Name, Op, Operand, Origin, SlotId, Terminator, Type, Var};
-use weakspot_values::{Linear, Marks, Range, Sym};
+use weakspot_values::{Linear, Range, Sym};
 
 use super::state::Contents;
 use super::value::{ADDRESSES, Object, Window};
@@ -33,12 +33,14 @@ impl Machine<'_> {
                 let from = self.evaluate(state, from);
                 self.convert(state, from, source, target, explicit)?
             }
-            Op::Offset { base, index, index_type, stride, .. } => {
+            Op::Offset { to, base, index, index_type, stride } => {
                 let (base, index) = (self.base_pointer(state, base), self.consume(state, index));
                 let index = self.read_index(state, index, index_type)?;
-                if index.sum.as_symbol().is_some_and(|symbol| state.facts.marks(symbol).has(Marks::COMPARED))
-                {
-                    self.observe(state, &Event::Index { base: &base, index: &index });
+                if let Some(symbol) = index.sum.as_symbol() {
+                    self.observe(state, &Event::Index { base: &base, symbol });
+                }
+                if stride == 1 {
+                    self.presume_end(state, to, &base, &index)?;
                 }
                 self.element(base, index, stride)
             }
@@ -94,6 +96,9 @@ impl Machine<'_> {
                 self.undefined(variable.ty, origin).into()
             }
             Op::DeclareSlot { slot, size } => return self.declare_slot(state, slot, size),
+            Op::Unknown { to, .. } if self.was_just_decoded(state.vars[self.base + to.0 as usize]) => {
+                return Ok(());
+            }
             Op::Unknown { to, ty } => {
                 self.escape(state, state.vars[self.base + to.0 as usize]);
                 self.unknown(ty).into()

@@ -215,6 +215,7 @@ impl Machine<'_> {
             _ if let Some(origin) = origin => {
                 self.symbol(patterns(ty), Role::Pointer, Control::Opaque, origin)
             }
+            Fill::Unknown if !shadowed && let Some(number) = self.raw_member(state, ty) => number,
             _ if varies && ty.kind != Kind::Pointer && self.input_origin(&target.offset).is_some() => {
                 self.derive_opaque(&target.offset, ty)
             }

@@ -7,6 +7,7 @@ mod arithmetic;
 mod bits;
 mod blocks;
 mod branch;
+mod by_name;
 mod call;
 mod effort;
 mod entry;
@@ -18,6 +19,7 @@ mod library;
 mod loops;
 mod memory;
 mod presume;
+mod provenance;
 mod prune;
 mod remarks;
 mod state;
@@ -33,15 +35,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use weakspot_ir::{Name, Operand, Type};
 use weakspot_values::{Infeasible, Linear, Space, Sym};
 
-pub(crate) use self::access::{Access, Basis, Bounds, Overrun, Target};
+pub(crate) use self::access::{Access, Basis, Bounds, Buffer, Overrun, Target};
 pub(crate) use self::entry::COMMAND_LINE;
 pub(crate) use self::library::{Amount, Directive, Given, LibraryCall, Purpose};
+pub(crate) use self::provenance::Provenance;
 pub(crate) use self::remarks::Topic;
 pub(crate) use self::state::{Fill, Life, State};
 pub(crate) use self::trail::{Mark, Site, What};
 pub(crate) use self::value::{Control, Derivation, NULL_PAGE, Role, Storage, Term, Value};
 pub(crate) use self::vetting::Language;
 use self::{effort::Effort, loops::Rehearsal, trail::Event, value::Meaning, value::Window};
+use crate::habits::FileHabits;
+use crate::ownership::Ownership;
 use crate::program::{GlobalId, Program, Routine, RoutineId};
 use crate::reports::Reports;
 use crate::rules;
@@ -117,6 +122,7 @@ pub(crate) struct Machine<'p> {
     /// For each callee and call, the parameters that need no such presumption.
     pub settled: Settled,
     pub summary: Summary,
+    pub ownership: Ownership,
     pub reports: Reports,
     pub verdicts: Verdicts,
     pub sightings: Sightings,
@@ -159,6 +165,7 @@ impl<'p> Machine<'p> {
             effort: Effort::new(program.routine(root)),
             exact: true,
             summary,
+            ownership: Ownership::of(program, summaries, program.routine(root)),
             presumed: Parameters::default(),
             settled: Settled::default(),
             reports: Reports::default(),
@@ -201,6 +208,11 @@ impl<'p> Machine<'p> {
     /// The running function's variables in a state.
     pub fn variables<'s>(&self, state: &'s State) -> &'s [Value] {
         &state.vars[self.base..]
+    }
+
+    /// Those of the running function's file.
+    pub fn file_habits(&self) -> &'p FileHabits {
+        &self.program.habits[self.routine().unit_index as usize]
     }
 
     pub fn summary_of(&self, routine: RoutineId) -> &Summary {

@@ -45,6 +45,10 @@ pub(crate) enum What {
     Parameter(Name),
     /// A value is taken to be untrusted, as this function, or a plain load, takes it out of raw bytes.
     Presumed(Name),
+    /// The same of a member, as the file keeps a decoded number in it.
+    Kept(Name),
+    /// The same of a length, as this variable is set to the end of a buffer by it.
+    Extent(Name),
     Allocated(Name),
     Released(Name),
     /// A null pointer is written, or returned by this library function.
@@ -88,7 +92,11 @@ impl Machine<'_> {
 
     /// An event beside the path, for a value to refer to.
     pub fn note(&mut self, state: &State, what: What) -> Mark {
-        let (site, next_symbol) = (self.site, self.space.next_symbol());
+        self.note_at(state, self.site, what)
+    }
+
+    pub fn note_at(&mut self, state: &State, site: Site, what: What) -> Mark {
+        let next_symbol = self.space.next_symbol();
         self.trail.push(Event { parent: state.trail, site, guesses: state.guesses, next_symbol, what });
         Mark(self.trail.len() as u32 - 1)
     }

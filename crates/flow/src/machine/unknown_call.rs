@@ -3,8 +3,10 @@
 use weakspot_ir::{Call, Kind, Name, Op, Operand, Origin, Terminator};
 use weakspot_values::{Infeasible, Linear, Marks};
 
+use super::state::MAIN_LANE;
 use super::value::Meaning;
-use super::{Control, Machine, Role, State, Step, Value, What};
+use super::{Access, Control, Machine, Role, State, Step, Target, Value, What};
+use crate::naming::{Words, is_capitals, names_a_count};
 use crate::program::Binding;
 use crate::rules::Event;
 use crate::summary::Summary;
@@ -30,6 +32,9 @@ impl<'p> Machine<'p> {
         let in_source = self.routine().unit.origin == Origin::Source;
         // Without its header, a macro looks like a function.
         let maybe_macro = external && in_source;
+        if in_source && self.depth() == 0 && self.effort.input_seen {
+            self.show_spans(state, call, name)?;
+        }
         let mut judged = Linear::default();
         let (mut after_format, mut prints_text) = (false, false);
         for (position, argument) in call.arguments.iter().enumerate() {
@@ -89,10 +94,39 @@ impl<'p> Machine<'p> {
             }
             if self.should_check(name) {
                 self.record(state, What::Fallible(name));
-                self.meanings[result.0 as usize] =
-                    Meaning { role: Role::Pointer, control: Control::Outcome, origin: state.trail };
+                self.meanings[result.0 as usize] = Meaning {
+                    role: Role::Pointer,
+                    control: Control::Outcome,
+                    origin: state.trail,
+                    made_at: self.site,
+                };
             }
             self.assign(state, call.to, result.into());
+        }
+        Ok(())
+    }
+
+    /// A pointer into data from outside, followed by an untrusted length, is that many bytes to the callee.
+    fn show_spans(&mut self, state: &mut State, call: &Call, name: Name) -> Step {
+        for [buffer, count] in call.arguments.array_windows() {
+            let (Operand::Var(_), Operand::Var(_)) = (buffer.value, count.value) else { continue };
+            let (pointer, size) = (self.evaluate(state, buffer.value), self.evaluate(state, count.value));
+            let is_inside = |target: Target| {
+                target.lane == MAIN_LANE
+                    && (target.offset.constant > 0 || !target.offset.symbols().is_empty())
+            };
+            if self.input_origin(&size.sum).is_some()
+                && !self.has_address(&size.sum)
+                && self.target(&pointer.sum).is_some_and(is_inside)
+                && !is_capitals(&name)
+                && Words::of(&self.quote(count.value, "")).iter().any(names_a_count)
+            {
+                let size = self.read_as(state, size, count.ty)?;
+                self.observe(
+                    state,
+                    &Event::Span { access: &Access::read(pointer, buffer.value, size).via(Some(name)) },
+                );
+            }
         }
         Ok(())
     }
@@ -111,7 +145,7 @@ impl<'p> Machine<'p> {
         let rest = &block.instructions[self.site.index as usize + 1..];
         let ends_branch = matches!(block.terminator, Terminator::Jump(_))
             && rest.iter().all(|it| matches!(it.op, Op::Unknown { .. }));
-        let shouts = !name.contains(|letter: char| letter.is_lowercase());
+        let shouts = is_capitals(&name);
         let here = self.location(self.site);
         let decisions = self.history(state.trail).take(8).map_while(|(_, event)| match event.what {
             What::Decision { to, subject, .. } if event.site.routine == self.site.routine => {

@@ -4,7 +4,7 @@ use weakspot_ir::{BinaryOp, Kind, Name, Type};
 use weakspot_values::library::Family;
 use weakspot_values::{Linear, Marks, Range, Sym};
 
-use super::trail::Mark;
+use super::trail::{Mark, Site};
 use super::{Machine, State};
 use crate::program::GlobalId;
 
@@ -127,6 +127,7 @@ pub(crate) struct Meaning {
     pub role: Role,
     pub control: Control,
     pub origin: Mark,
+    pub made_at: Site,
 }
 
 /// Wide enough for any value, and still clear of a 64-bit wrap after arithmetic.
@@ -189,7 +190,7 @@ impl Machine<'_> {
     }
 
     pub fn symbol(&mut self, range: Range, role: Role, control: Control, origin: Mark) -> Sym {
-        self.meanings.push(Meaning { role, control, origin });
+        self.meanings.push(Meaning { role, control, origin, made_at: self.site });
         self.space.symbol(range)
     }
 

@@ -31,6 +31,10 @@ impl Machine<'_> {
         } else if !free || !self.can_leave(state, sum, domain) {
             // Opaque values are taken not to wrap, unless the type is narrow enough to be cut to on purpose.
             let cut = (bits < 32 || sum.common_factor() >= 1 << 16) && last - first > 2 && !free;
+            // A character that is read as unsigned is no longer one that can be negative.
+            if let Some(character) = sum.as_symbol().filter(|_| bits == 8 && !cut) {
+                state.facts.mark(&self.space, character, Marks::GUARDED);
+            }
             return if cut { self.wrapped(state, sum, range, domain, bits) } else { Ok(*sum) };
         }
         if last - first <= 2 || self.has_counter(sum) {

@@ -1,9 +1,10 @@
 //! What the rules for reads and for writes out of bounds share.
 
-use weakspot_ir::{Confidence, Origin, Rule};
+use weakspot_ir::{Confidence, Name, Op, Origin, Rule, Type};
 use weakspot_values::{Linear, Marks, Range, Sym};
 
 use super::confidence_in;
+use crate::habits::ignored_lengths;
 use crate::machine::{Access, Basis, Machine, Overrun, Role, State, Storage};
 use crate::report::{Claim, Proviso, Report, amount};
 
@@ -34,7 +35,7 @@ pub(super) fn report(
 /// The most that a length must allow for its copy to be reported though the buffer's size is out of sight.
 const UNBOUNDED: i128 = 60_000;
 
-/// A library call moves as many bytes as the data itself says, and nothing has tested that number.
+/// A call moves as many bytes as the data itself says, and nothing has tested that number.
 pub(super) fn report_unchecked(
     machine: &mut Machine,
     state: &State,
@@ -88,12 +89,19 @@ fn claim(
 
     if buffer.storage == Some(Storage::Borrowed) && !buffer.is_member {
         // The length says how much data there is, not how much room. And a function may rely on its callers
-        // for a fixed header, until it checks the length itself.
-        let fixed = buffer.start.plus(&access.size.sum).is_some_and(|end| end.symbols().is_empty());
-        let relies = fixed && !is_checked(machine, state, &buffer.capacity);
+        // for a fixed header or trailer, until it checks the length itself.
+        let fixed = excess.symbols().iter().all(|symbol| buffer.capacity.symbols().contains(symbol));
+        let relies = fixed
+            && !is_checked(machine, state, &buffer.capacity)
+            && (in_callee || !ignores_length(machine, buffer.name));
+        // Text is mostly followed by its terminator, and a bare pointer may be into the middle of something.
+        let is_text =
+            matches!(machine.op_at(machine.site), Some(&Op::Load { ty, .. }) if ty == Type::signed(8));
+        let excused =
+            if overrun.past_end { is_text && overrun.worst == 1 && !fixed } else { buffer.name.is_empty() };
         let murky = in_callee && state.guesses > MOST_GUESSES;
         let claim = Claim::new(rule, Confidence::Medium);
-        return (!access.write && !relies && !murky)
+        return (!access.write && !relies && !excused && !murky)
             .then(|| origin.map_or(claim, |origin| claim.rooted_in(origin)));
     }
     let presumed = origin.is_some_and(|origin| machine.is_presumed(origin));
@@ -167,6 +175,12 @@ fn describe(machine: &Machine, state: &State, cwe: u16, access: &Access, overrun
         None => report.advice(format!("keep the index below the number of elements in {name}")),
         Some(function) => report.advice(format!("before calling `{function}`, check that the length, with any terminator, fits what is left of {name}")),
     }
+}
+
+/// Whether the running function never looks at the length that it is given with `buffer`, as few in its file do.
+fn ignores_length(machine: &Machine, buffer: Name) -> bool {
+    !machine.file_habits().checks_lengths_elsewhere
+        && ignored_lengths(machine.routine()).any(|name| name == buffer)
 }
 
 /// Whether the program has insisted on some least length.

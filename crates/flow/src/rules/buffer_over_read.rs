@@ -22,7 +22,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         && !access.write
     {
         bounds::report(machine, state, &RULE, if overrun.past_end { 125 } else { 127 }, access, overrun);
-    } else if let Event::Access { access, bounds: Bounds::Undecided, .. } = event
+    } else if let Event::Access { access, bounds: Bounds::Undecided, .. } | Event::Span { access } = event
         && !access.write
     {
         bounds::report_unchecked(machine, state, &RULE, 125, access);

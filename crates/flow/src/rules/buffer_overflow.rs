@@ -1,6 +1,6 @@
 use weakspot_ir::{Rule, Severity};
 
-use super::{Event, bounds};
+use super::{Event, bounds, unlimited};
 use crate::machine::{Bounds, Machine, State, Storage};
 
 pub static RULE: Rule = Rule {
@@ -8,9 +8,11 @@ pub static RULE: Rule = Rule {
     summary: "A write goes outside its buffer",
     description: "A write by index, by pointer, in a loop or by a library call lands outside a stack, heap or \
         global buffer, or outside an array inside a struct. It is reported when it always does so on some path, \
-        when untrusted data or a loop's count can make it, or when the program's own test is off by one.",
-    limits: "The buffer's size must be in sight, unless a length of 16 bits or more is wholly untested. An index or a length from code that wasn't scanned is taken to be \
-        harmless. In machine code, an overflow that stays inside one struct or one stack object isn't seen.",
+        when untrusted data or a loop's count can make it, or when the program's own test is off by one. So is a \
+        copy or a loop that fills an array of fixed size by a length that nothing in the function tests.",
+    limits: "The buffer's size must be in sight, unless a length of 16 bits or more is wholly untested. An index or a \
+        string from code that wasn't scanned is taken to be harmless, as is a length that is tested in any way. In \
+        machine code, an overflow that stays inside one struct or one stack object isn't seen.",
     advice: "check the index or the length against the buffer's size before the write",
     cwes: &[787, 121, 122, 124],
     severity: Severity::High,
@@ -28,9 +30,10 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             _ => 787,
         };
         bounds::report(machine, state, &RULE, cwe, access, overrun);
-    } else if let Event::Access { access, bounds: Bounds::Undecided, .. } = event
+    } else if let Event::Access { access, bounds: Bounds::Undecided, buffer, .. } = event
         && access.write
     {
+        buffer.iter().for_each(|buffer| unlimited::report(machine, state, &RULE, access, buffer));
         bounds::report_unchecked(machine, state, &RULE, 787, access);
     }
 }

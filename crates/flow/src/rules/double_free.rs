@@ -38,13 +38,16 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 
 /// The guesses since a release. One that a callee made on a guess, as with a reference count, is no evidence.
 pub(super) fn doubts(machine: &Machine, state: &State, release: Mark) -> u32 {
-    let event = machine.event(release);
-    let returned = event.site.routine != machine.root && machine.calls().all(|call| call.1 != event.site.routine);
-    let entry = machine.history(release).find(|it| matches!(it.1.what, What::Enter(callee) if callee == event.site.routine));
-    let counted = |entry: Mark| {
-        let mut before = machine.history(release).take_while(|it| it.0 > entry);
-        before.any(|(_, it)| matches!(it.what, What::Decision { guess: true, subject, .. } if !machine.has_address(&subject.into())))
-    };
-    let conditional = returned && entry.is_some_and(|entry| counted(entry.0));
-    machine.guesses_since(state, release) + if conditional { 2 } else { 0 }
+    let step = |what: What| i32::from(matches!(what, What::Leave)) - i32::from(matches!(what, What::Enter(_)));
+    // How many of the calls that were open at the release have returned since.
+    let since = machine.history(state.trail).take_while(|it| it.0 > release);
+    let mut open = since.fold(0, |returned, (_, event)| (returned + step(event.what)).max(0));
+    let mut inside = machine.history(release).take_while(|(_, event)| {
+        open += if open > 0 { step(event.what) } else { 0 };
+        open > 0
+    });
+    let conditional = inside.any(|(_, event)| {
+        matches!(event.what, What::Decision { guess: true, subject, .. } if !machine.has_address(&subject.into()))
+    });
+    machine.guesses_since(state, release) + if conditional { 3 } else { 0 }
 }

@@ -1,7 +1,10 @@
-use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Op, Rule, Severity};
+use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Op, Rule, Severity, Variable};
+use weakspot_values::Linear;
 
+use super::loop_shape::Loop;
 use super::{Event, confidence_in};
-use crate::machine::{Bounds, LibraryCall, Machine, Mark, Purpose, State, Term, What};
+use crate::machine::{Bounds, Derivation, LibraryCall, Machine, Mark, Purpose, Role, State, Term, What};
+use crate::naming::names_a_remainder;
 use crate::report::{Claim, Report};
 
 pub static RULE: Rule = Rule {
@@ -9,13 +12,17 @@ pub static RULE: Rule = Rule {
     summary: "Arithmetic on untrusted data wraps, and the result is a size or an index",
     description: "Untrusted data can make an addition, a subtraction, a multiplication or a narrowing conversion \
         wrap around, and the result becomes the size of an allocation, the length of a copy or an index. A \
-        negative length, which a library function reads as a huge one, is reported too.",
+        negative length, which a library function reads as a huge one, is reported too, as is a parser's count of \
+        what is left going below zero. Without `--target`, so is an allocation that overflows only on 32-bit CPUs.",
     limits: "Wrap-around that reaches no size and no index is left alone, as is arithmetic whose width is unknown \
         or that also depends on a value from code that wasn't scanned.",
     advice: "limit the operands first, for example reject `n > SIZE_MAX / size` before multiplying",
     cwes: &[190, 191, 195, 197],
     severity: Severity::High,
 };
+
+/// By how many bytes a length check may fall short, for the check to be what was meant to prevent the wrap.
+const NEAR_MISS: i128 = 16;
 
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
@@ -25,7 +32,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             match machine.wrapped_at(state, size) {
                 Some(wrap) => report_wrap(machine, state, wrap, purpose, &used_as),
                 None if purpose == Purpose::Transfer => check_sign(machine, state, given, call),
-                None => {}
+                None => check_narrow_target(machine, state, size, call),
             }
         }
         Event::Access { access, bounds: Bounds::Undecided, .. } if access.pointer.note != Mark::NONE && !state.speculative => {
@@ -37,6 +44,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             check_limit(machine, state, left, right);
             check_limit(machine, state, right, left);
         }
+        Event::Subtract { left, right } if machine.depth() == 0 && !state.blind => check_remainder(machine, state, left, right),
         _ => {}
     }
 }
@@ -83,6 +91,53 @@ fn report_wrap(machine: &mut Machine, state: &State, wrap: Mark, purpose: Purpos
         let report = Report::new(cwe, format!("{what} becomes {used_as}"), label).about(exact).caused_by(wrap).caused_by(sink);
         if below { report.advice("reject a value smaller than what is subtracted from it".to_owned()) } else { report }
     });
+}
+
+/// A size that fits 64 bits, in code that may be built for a CPU with 32.
+fn check_narrow_target(machine: &mut Machine, state: &State, size: &Term, call: &LibraryCall) {
+    let is_size_of = |sum: &Linear| {
+        sum.as_symbol().is_some_and(|it| matches!(machine.op_at(machine.meaning(it).made_at), Some(Op::SizeOf { .. })))
+    };
+    let total = match size.sum.as_symbol().map(|symbol| *machine.role(symbol)) {
+        // An element whose size is out of sight has at least two bytes, or nobody would multiply by it.
+        Some(Role::Derived { how: Derivation::Binary(BinaryOp::Mul), left, right }) => match [left, right].map(|it| machine.sum(it)) {
+            [each, count] | [count, each] if is_size_of(&each) => count.scaled(2),
+            _ => Some(size.sum),
+        },
+        Some(_) => None,
+        // A negative number that was widened is no sum.
+        None => Some(size.sum).filter(|sum| sum.constant <= i32::MAX.into()),
+    };
+    if machine.routine().unit.width_is_assumed
+        && let Some(origin) = machine.input_origin(&size.sum)
+        && total.is_some_and(|total| machine.can_exceed(state, &total, u32::MAX.into()))
+    {
+        machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(origin), |_| {
+            let message = format!("the size given to `{}` can overflow where `size_t` has 32 bits", call.name);
+            Report::new(190, message, "untrusted data can make this wrap around").about(size.sum)
+        });
+    }
+}
+
+/// `left -= taken` in a parser's loop, where `left` is unsigned and came from elsewhere.
+fn check_remainder(machine: &mut Machine, state: &State, left: &Term, taken: &Term) {
+    let Some(&Op::Binary { to, .. }) = machine.op_at(machine.site) else { return };
+    let Variable { name: Some(name), ty } = machine.routine().function.variables[to.0 as usize] else { return };
+    let Some(excess) = taken.sum.minus(&left.sum).filter(|_| ty.kind == Kind::Unsigned) else { return };
+    if left.sum.symbols().is_empty() || machine.has_free(state, &left.sum) || Loop::around(machine).is_none() {
+        return;
+    }
+    let untested = machine.all_free(state, &taken.sum)
+        && !state.facts.is_related(&taken.sum)
+        && machine.range(state, &taken.sum).high >= u8::MAX.into();
+    if (untested || (1..=NEAR_MISS).contains(&machine.tight_range(state, &excess).high)) && names_a_remainder(&name) {
+        let claim = Claim::new(&RULE, Confidence::Medium).rooted_in(machine.input_origin(&taken.sum).unwrap_or_default());
+        machine.report(state, claim, |_| {
+            Report::new(191, format!("untrusted data can take more from `{name}` than is left"), "this can go below zero")
+                .about(taken.sum)
+                .advice("reject an item that is longer than what is left, with its header and padding".to_owned())
+        });
+    }
 }
 
 fn check_sign(machine: &mut Machine, state: &State, given: &Term, call: &LibraryCall) {

@@ -1,9 +1,10 @@
-use weakspot_ir::{Kind, Op, Origin, Rule, Severity};
+use weakspot_ir::{Confidence, Kind, Op, Operand, Origin, Rule, Severity};
 use weakspot_values::Sym;
 use weakspot_values::library::Family;
 
 use super::{Event, confidence_after};
-use crate::machine::{COMMAND_LINE, Machine, State, Storage, What};
+use crate::machine::{COMMAND_LINE, Life, Machine, Site, State, Storage, What};
+use crate::ownership::Lapse;
 use crate::report::{Claim, Proviso, Report};
 
 pub static RULE: Rule = Rule {
@@ -11,19 +12,22 @@ pub static RULE: Rule = Rule {
     summary: "A heap block, a stream or a descriptor is never released",
     description: "On some path, the last pointer to a heap block or a stream, or the last copy of a descriptor, is \
         overwritten or goes out of scope. On a device that runs for months, whoever can repeat that path uses up \
-        the memory or the descriptors.",
+        the memory or the descriptors. Or a function fails without giving something to the \
+        function, named as a release, that it gives it to on its other ways out.",
     limits: "A resource that is handed to code that wasn't scanned, or stored at an index that varies, counts as \
-        kept. What `main` still holds when it returns isn't reported.",
+        kept, unless the same function goes on to release it. What `main` still holds when it returns isn't reported.",
     advice: "release it on every path that leaves, and before overwriting the pointer",
     cwes: &[401, 775],
     severity: Severity::Low,
 };
 
 const STANDARD_ERROR: i128 = 2;
+const MOST_GUESSES: u32 = 2;
 
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let lost = match event {
+        &Event::Edge { to } => return check_edge(machine, state, to),
         Event::Lap => machine.lost(state, &state.vars, true),
         // What a program's entry point holds to the end is given back with the process.
         Event::Exit if !machine.program.routine(machine.root).function.name.ends_with("main") => {
@@ -43,6 +47,28 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     }
 }
 
+/// A way out that skips the release which the function's other ways make.
+fn check_edge(machine: &mut Machine, state: &State, to: u32) {
+    for index in 0..machine.ownership.lapses.len() {
+        let Lapse { from, to: side, holder, made, maker, releaser } = machine.ownership.lapses[index];
+        if (from, side) != (machine.site.block, to) || machine.routine().is_main() {
+            continue;
+        }
+        let held = machine.sum(machine.variables(state)[holder.0 as usize]);
+        let exists = state.blind || held.as_symbol().is_some_and(|it| machine.exists(state, it));
+        // One that is followed from its making is reported there.
+        let followed = held.as_symbol().is_some_and(|it| state.life(it) == Life::Owned && machine.guesses_since(state, machine.meaning(it).origin) <= MOST_GUESSES);
+        if !exists || followed {
+            continue;
+        }
+        let made = machine.note_at(state, Site { block: made.0, index: made.1, ..machine.site }, What::Allocated(maker));
+        machine.report(state, Claim::new(&RULE, Confidence::Medium), |machine| {
+            let message = format!("{} from `{maker}` isn't given to `{releaser}` on this way out", machine.quote(Operand::Var(holder), "the result"));
+            Report::new(401, message, "the other side of this test releases it").caused_by(made)
+        });
+    }
+}
+
 fn is_repeated(machine: &Machine, state: &State, resource: Sym) -> bool {
     let made = machine.meaning(resource).origin;
     let mut later = machine.history(state.trail).take_while(|it| it.0 > made);
@@ -51,7 +77,7 @@ fn is_repeated(machine: &Machine, state: &State, resource: Sym) -> bool {
 
 fn report(machine: &mut Machine, state: &State, resource: Sym, at_exit: bool) {
     let made = machine.meaning(resource).origin;
-    let Some(confidence) = confidence_after(machine.guesses_since(state, made), 2) else { return };
+    let Some(confidence) = confidence_after(machine.guesses_since(state, made), MOST_GUESSES) else { return };
     // A descriptor that is known by its number, such as a standard one, can still be closed by it.
     if machine.storage(resource) == Some(Storage::Resource(Family::Descriptor)) {
         let numbers = state.facts.range_of(&machine.space, resource);
@@ -86,7 +112,7 @@ fn report(machine: &mut Machine, state: &State, resource: Sym, at_exit: bool) {
 
 impl Machine<'_> {
     /// The call that gave the resource to the code that lost it: a wrapper that returns it isn't at fault.
-    fn handed_over_at(&self, state: &State, made: crate::machine::Mark) -> (crate::machine::Site, weakspot_ir::Name) {
+    fn handed_over_at(&self, state: &State, made: crate::machine::Mark) -> (Site, weakspot_ir::Name) {
         let event = self.event(made);
         let mut call = (event.site, if let What::Allocated(by) = event.what { by } else { "".into() });
         let is_descriptor = matches!(self.op_at(event.site), Some(Op::Call(call)) if call.returns.kind == Kind::Signed);

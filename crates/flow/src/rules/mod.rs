@@ -2,14 +2,16 @@
 
 mod bounds;
 mod loop_shape;
+mod recursion;
 mod secrets;
+mod unlimited;
 
 use weakspot_ir::{Confidence, Name, Operand, Rule, Test};
 use weakspot_values::Sym;
 use weakspot_values::library::Family;
 
 use crate::machine::{
-    Access, Bounds, Language, LibraryCall, Machine, Mark, Purpose, State, Target, Term, What,
+    Access, Bounds, Buffer, Language, LibraryCall, Machine, Mark, Purpose, State, Target, Term, What,
 };
 
 /// Something that is about to happen on a path.
@@ -18,7 +20,12 @@ pub(crate) enum Event<'a> {
     Access {
         access: &'a Access,
         target: Option<&'a Target>,
+        buffer: Option<&'a Buffer>,
         bounds: &'a Bounds,
+    },
+    /// A function that isn't followed is given what looks like some bytes and their length.
+    Span {
+        access: &'a Access,
     },
     /// A pointer is handed to a function that isn't followed.
     Passed {
@@ -26,14 +33,19 @@ pub(crate) enum Event<'a> {
         operand: Operand,
         callee: Name,
     },
-    /// An element is picked by an index that the program has tested.
+    /// An element is picked by an index that is one symbol.
     Index {
         base: &'a Term,
-        index: &'a Term,
+        symbol: Sym,
     },
     /// A value that was never set is computed with.
     Undefined {
         symbol: Sym,
+    },
+    /// Untrusted data is subtracted.
+    Subtract {
+        left: &'a Term,
+        right: &'a Term,
     },
     Divide {
         divisor: &'a Term,
@@ -86,6 +98,12 @@ pub(crate) enum Event<'a> {
         operand: Operand,
         origin: Mark,
     },
+    /// A block of the analysed function starts.
+    Block,
+    /// A branch of the analysed function goes to this block.
+    Edge {
+        to: u32,
+    },
     /// A loop comes round again.
     Lap,
     /// The same, with the state that the lap started from.
@@ -120,6 +138,7 @@ rules! {
     buffer_overflow,
     buffer_over_read,
     off_by_one,
+    unchecked_index,
     integer_overflow,
     command_injection,
     format_string,
@@ -127,6 +146,7 @@ rules! {
     division_by_zero,
     uninitialised,
     leak,
+    dangling_pointer,
     sql_injection,
     path_traversal,
     untrusted_pointer,

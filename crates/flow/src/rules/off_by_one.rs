@@ -1,8 +1,11 @@
 use weakspot_ir::{Confidence, Op, Operand, Rule, Severity};
 
+use weakspot_values::Marks;
+
 use super::Event;
-use crate::conventions::{names_a_count, words};
-use crate::machine::{Machine, Mark, Role, Site, State, What};
+use super::unchecked_index::is_accessed;
+use crate::machine::{Machine, Mark, Role, State, What};
+use crate::naming::{Words, is_capitals, names_a_count};
 use crate::report::{Claim, Report};
 
 pub static RULE: Rule = Rule {
@@ -22,11 +25,12 @@ const NEAR: usize = 8;
 
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
-    if let &Event::Index { base, index } = event
+    if let &Event::Index { base, symbol } = event
+        && state.facts.marks(symbol).has(Marks::COMPARED)
         && let Some(&Op::Offset { to, index: operand, stride: 0 | 2.., .. }) = machine.op_at(machine.site)
         && base.sum.as_symbol().is_some_and(|symbol| matches!(machine.role(symbol), Role::Pointer))
         && machine.depth() == 0
-        && !machine.has_counter(&index.sum)
+        && !machine.has_counter(&symbol.into())
         && is_accessed(machine, Operand::Var(to))
         && let Some((test, limit)) = loose_test(machine, state, &machine.quote(operand, ""))
     {
@@ -35,11 +39,6 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             Report::new(193, message, "used as an index here").caused_by(test)
         });
     }
-}
-
-fn is_accessed(machine: &Machine, element: Operand) -> bool {
-    let next = machine.op_at(Site { index: machine.site.index + 1, ..machine.site });
-    matches!(next, Some(&(Op::Load { address, .. } | Op::Store { address, .. } | Op::Field { base: address, .. })) if address == element)
 }
 
 /// The latest test of the index from above, if it is `index <= count`.
@@ -55,7 +54,7 @@ fn loose_test(machine: &Machine, state: &State, index: &str) -> Option<(Mark, St
     })?;
     let site = machine.event(mark).site;
     let heads_loop = machine.routine().loop_ends[site.block as usize] > 0;
-    let is_plural_constant = !limit.contains(char::is_lowercase) && limit.ends_with('S');
-    let is_last = limit.contains(" - ") || words(&limit).iter().any(|word| word == "max" || word == "last");
+    let is_plural_constant = is_capitals(&limit) && limit.ends_with('S');
+    let is_last = limit.contains(" - ") || Words::of(&limit).has(&["max", "last"]);
     (inclusive && !heads_loop && !is_last && (names_a_count(&limit) || is_plural_constant)).then_some((mark, limit))
 }

@@ -62,7 +62,7 @@ pub(crate) fn observe(machine: &mut Machine, state: &State, event: &Event) {
 fn sight(machine: &Machine, state: &State, event: &Event, mut sighting: Sighting) -> Sighting {
     sighting.seen = true;
     match *event {
-        Event::Access { access, target, bounds } => {
+        Event::Access { access, target, bounds, .. } => {
             sighting.open |= !matches!(bounds, Bounds::Kept);
             sighting.overrun |= matches!(bounds, Bounds::Broken(_));
             let Some(target) = target else { return Sighting { maybe_null: true, ..sighting } };

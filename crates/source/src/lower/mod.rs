@@ -121,6 +121,7 @@ impl File<'_> {
             path: self.path.into(),
             origin: Origin::Source,
             pointer_bits: self.target.pointer_bits,
+            width_is_assumed: self.target.is_assumed,
             big_endian: self.target.big_endian,
             symbols: lowerer.finish_symbols(),
             functions,

@@ -1,4 +1,4 @@
-//! What the program's authors believe of a function, going by how they use its result.
+//! Which functions' results the callers test for null.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,15 +15,15 @@ enum Use {
 }
 
 #[derive(Default)]
-pub(crate) struct Habits {
+pub(crate) struct Results {
     /// The functions whose result is a pointer that nearly every caller tests for null before using it.
     usually_checked: FxHashSet<Name>,
     /// Each of those with the callers that test it somewhere: they know when it can't be null.
     aware: FxHashSet<(Name, Name)>,
 }
 
-impl Habits {
-    pub fn of(units: &[Unit]) -> Habits {
+impl Results {
+    pub fn of(units: &[Unit]) -> Results {
         let uses: Vec<_> = units.par_iter().flat_map_iter(first_uses).collect();
         let mut counts: FxHashMap<Name, [u32; 2]> = FxHashMap::default();
         for &(callee, _, first_use) in &uses {
@@ -36,7 +36,7 @@ impl Habits {
         let tests = uses
             .into_iter()
             .filter(|it| matches!(it.2, Use::TestedForNull) && usually_checked.contains(&it.0));
-        Habits { aware: tests.map(|(callee, caller, _)| (callee, caller)).collect(), usually_checked }
+        Results { aware: tests.map(|(callee, caller, _)| (callee, caller)).collect(), usually_checked }
     }
 
     /// Whether the caller is the odd one out in never testing the callee's result.

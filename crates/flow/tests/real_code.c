@@ -1,0 +1,195 @@
+/* The shapes that flaws take where types, constants and allocators are out of sight. */
+
+int flawed_own_allocator(struct context *context) {
+    struct request *request = request_new(context);
+    if (!request)
+        return -1;
+    request_fill(request, context);
+    if (connect_to(context) < 0) // expect: leak
+        return -1;
+    request_send(request);
+    request_destroy(request);
+    return 0;
+}
+
+int fixed_own_allocator(struct context *context) {
+    struct request *request = request_new(context);
+    int status = -1;
+    if (!request)
+        return -1;
+    if (connect_to(context) < 0)
+        goto done;
+    status = request_send(request);
+done:
+    request_destroy(request);
+    return status;
+}
+
+int fixed_given_away(struct context *context) {
+    struct request *request = request_new(context);
+    if (!request)
+        return -1;
+    if (submit(context, request) < 0) {
+        request_destroy(request);
+        return -1;
+    }
+    if (wake(context) < 0)
+        return -1;
+    return 0;
+}
+
+int fixed_looked_up(struct context *context, int number) {
+    struct request *request = request_find(context, number);
+    if (!request)
+        return -1;
+    if (is_busy(context))
+        return -1;
+    request_destroy(request);
+    return 0;
+}
+
+void flawed_member_length(struct peer *peer) {
+    char name[32];
+    memcpy(name, peer->name, peer->name_length); // expect: buffer-overflow
+    show(name);
+}
+
+void fixed_member_length(struct peer *peer) {
+    char name[32];
+    if (peer->alias_length > sizeof name)
+        return;
+    memcpy(name, peer->alias, peer->alias_length);
+    show(name);
+}
+
+void fixed_tested_elsewhere(struct peer *peer) {
+    char name[32];
+    memcpy(name, peer->alias, peer->alias_length);
+    show(name);
+}
+
+void flawed_named_size(const uint8_t *data, size_t length) {
+    uint8_t frame[LONGEST_FRAME];
+    memcpy(frame, data, length); // expect: buffer-overflow
+    show(frame);
+}
+
+void fixed_named_size(const uint8_t *data, size_t length) {
+    uint8_t frame[LONGEST_FRAME];
+    if (length > LONGEST_FRAME)
+        return;
+    memcpy(frame, data, length);
+    show(frame);
+}
+
+void flawed_word(struct shell *shell) {
+    char word[64], *cursor = next_line(shell);
+    int count = 0;
+    while (*cursor && *cursor != ' ')
+        word[count++] = *cursor++; // expect: buffer-overflow
+    run(word, count);
+}
+
+void fixed_word(struct shell *shell) {
+    char word[64], *cursor = next_line(shell);
+    int count = 0;
+    while (*cursor && *cursor != ' ' && count < 64)
+        word[count++] = *cursor++;
+    run(word, count);
+}
+
+int flawed_ignored_length(const uint8_t *data, size_t length) {
+    return data[6]; // expect: buffer-over-read
+}
+
+int flawed_end(const uint8_t *cursor, const uint8_t *end) {
+    if (end - cursor < 2)
+        return -1;
+    return cursor[2]; // expect: buffer-over-read
+}
+
+int flawed_local_end(struct message *message) {
+    const uint8_t *cursor = message->data, *end = cursor + message->size;
+    if (cursor + 2 > end)
+        return -1;
+    return cursor[3]; // expect: buffer-over-read
+}
+
+int fixed_local_end(struct message *message) {
+    const uint8_t *cursor = message->data, *end = cursor + message->size;
+    if (cursor + 4 > end)
+        return -1;
+    return cursor[3];
+}
+
+void flawed_handed_on(struct sink *sink, const uint8_t *record) {
+    uint32_t length = GET_BE32(record);
+    sink_fill(sink, record + 4, length); // expect: buffer-over-read
+}
+
+void read_layout(struct picture *picture, const uint8_t *header) {
+    picture->columns = GET_BE16(header);
+    picture->rows = GET_BE16(header + 2);
+    if (picture->rows == 0)
+        reject(picture);
+}
+
+int flawed_kept_in_member(struct picture *picture, int total) {
+    return total / picture->columns; // expect: division-by-zero
+}
+
+int fixed_kept_in_member(struct picture *picture, int total) {
+    return total / picture->rows;
+}
+
+int flawed_set_by_macro(const uint8_t *cursor, int total) {
+    uint16_t count;
+    GET_SHORT(count, cursor);
+    return total / count; // expect: division-by-zero
+}
+
+void *flawed_on_32_bits(struct stream *stream) {
+    size_t count = stream_read_u32(stream);
+    return malloc(count * 8); // expect: integer-overflow
+}
+
+void *fixed_on_32_bits(struct stream *stream) {
+    size_t count = stream_read_u32(stream);
+    return calloc(count, 8);
+}
+
+void flawed_remainder(struct message *message) {
+    const uint8_t *cursor = message->options;
+    unsigned left = message->options_size;
+    while (left >= 2) {
+        unsigned size = cursor[1];
+        if (size > left)
+            return;
+        left -= size + 2; // expect: integer-overflow
+        cursor += size + 2;
+    }
+}
+
+void fixed_remainder(struct message *message) {
+    const uint8_t *cursor = message->options;
+    unsigned left = message->options_size;
+    while (left >= 2) {
+        unsigned size = cursor[1];
+        if (size + 2 > left)
+            return;
+        left -= size + 2;
+        cursor += size + 2;
+    }
+}
+
+int flawed_parse_list(struct lexer *lexer) {
+    while (next_token(lexer) == OPEN)
+        flawed_parse_list(lexer); // expect: unbounded-resource
+    return 0;
+}
+
+int fixed_parse_list(struct lexer *lexer, int depth) {
+    while (depth < 32 && next_token(lexer) == OPEN)
+        fixed_parse_list(lexer, depth + 1);
+    return 0;
+}
