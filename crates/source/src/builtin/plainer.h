@@ -12,3 +12,6 @@
 #define BUG() __assert_fail()
 #define WARN_ON(x) (!!(x))
 #define WARN_ON_ONCE(x) (!!(x))
+#define BUILD_BUG_ON(...) ((void)0)
+#define BUILD_BUG_ON_MSG(...) ((void)0)
+#define BUILD_BUG_ON_ZERO(...) 0
