@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use weakspot_known::{Builder, Built, Fix, changed_functions};
 use weakspot_report::{count, printable};
 
+use super::newer::Release;
 use super::{commits, datasets, patches};
 use crate::output;
 
@@ -27,6 +28,9 @@ pub struct Args {
     /// Leave out pairs, named commits and named patches that have no CVE
     #[arg(long)]
     cve_only: bool,
+    /// A release that came after the CVEs up to YEAR; leave out those that it would be reported for
+    #[arg(long, value_name = "YEAR=TREE", value_parser = Release::parse)]
+    newer: Vec<Release>,
 }
 
 /// What a fix is known as, and where it was made.
@@ -98,7 +102,10 @@ pub fn run(args: Args) -> Result<()> {
     if args.commits.is_empty() || !patch_files.is_empty() {
         patches::add(&folders, &patch_files, &mut fixes)?;
     }
-    write(&args.output, &fixes.builder.finish())
+    for release in &args.newer {
+        release.supersede(&mut fixes.builder)?;
+    }
+    write(&args.output, &fixes.builder.build())
 }
 
 fn write(path: &Path, built: &Built) -> Result<()> {

@@ -3,6 +3,7 @@
 mod build;
 mod commits;
 mod datasets;
+mod newer;
 mod patches;
 pub mod similar;
 

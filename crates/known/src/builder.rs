@@ -9,6 +9,7 @@ use crate::body::{Body, Statement};
 use crate::compare::Subject;
 use crate::database;
 use crate::derive::{self, LeftOut, Version};
+use crate::rule::Flaw;
 use crate::signature::{Origin, Pattern, Signature};
 use crate::word::Hash;
 
@@ -37,6 +38,12 @@ struct Entry {
     pattern: Pattern<Vec<u8>>,
     statements: Vec<Statement>,
     fixed: String,
+}
+
+impl Entry {
+    fn joined_cves(&self) -> String {
+        Vec::from_iter(self.cves.clone()).join(", ")
+    }
 }
 
 #[derive(Default)]
@@ -89,7 +96,21 @@ impl Builder {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Built {
+    /// Leaves out the flaws from `year` or before that `reported` names. It is from a release that came later.
+    pub fn supersede(&mut self, year: u16, reported: &BTreeSet<Flaw>) {
+        let is_older = |cve: &String| {
+            cve.split('-').nth(1).and_then(|it| it.parse().ok()).is_some_and(|it: u16| it <= year)
+        };
+        let superseded = self.entries.extract_if(.., |_, entry| {
+            entry.cves.iter().any(is_older)
+                && reported.contains(&Flaw { cves: entry.joined_cves(), function: entry.function.clone() })
+        });
+        if let count @ 1.. = superseded.count() {
+            *self.left_out.entry(LeftOut::Superseded).or_default() += count;
+        }
+    }
+
+    pub fn build(&mut self) -> Built {
         for digests in self.contradicted() {
             self.entries.remove(&digests);
             *self.left_out.entry(LeftOut::Contradicted).or_default() += 1;
@@ -100,8 +121,7 @@ impl Builder {
                 entry.statements.iter().flat_map(|line| [line.shape, line.outline]).collect();
             keys.into_iter().for_each(|key| *functions_with.entry(key).or_default() += 1);
         }
-        let cves: Vec<String> =
-            self.entries.values().map(|entry| Vec::from_iter(entry.cves.clone()).join(", ")).collect();
+        let cves: Vec<String> = self.entries.values().map(Entry::joined_cves).collect();
         let signatures = self.entries.values().zip(&cves).map(|(entry, cves)| {
             let origin = Origin { cves, project: &entry.project, function: &entry.function };
             (
@@ -113,7 +133,7 @@ impl Builder {
             bytes: database::write(signatures),
             functions: self.entries.len(),
             cves: self.entries.values().flat_map(|entry| &entry.cves).collect::<BTreeSet<_>>().len(),
-            left_out: self.left_out,
+            left_out: self.left_out.clone(),
         }
     }
 

@@ -33,6 +33,8 @@ pub enum LeftOut {
     Indistinct,
     #[error("another pair gives the flawed version as fixed")]
     Contradicted,
+    #[error("a newer release would be reported too")]
+    Superseded,
 }
 
 #[derive(Clone, Copy)]

@@ -24,4 +24,4 @@ pub use builder::{Builder, Built, Fix};
 pub use database::{Database, Error};
 pub use derive::LeftOut;
 pub use files::{changed_functions, function_name};
-pub use rule::{RULE, check};
+pub use rule::{Flaw, RULE, check, flaws_in};

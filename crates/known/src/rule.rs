@@ -35,7 +35,7 @@ pub fn check(databases: &[Database], path: Name, text: &str, functions: &[Functi
     let mut findings = Vec::new();
     for function in functions {
         let Some(body) = text.get(function.range.clone()).and_then(Body::read) else { continue };
-        for (origin, found) in matches(databases, &body) {
+        for (origin, found) in closest_matches(databases, &body) {
             let place = place(text, function, body.statements[found.statement].range.clone());
             findings.push(finding(origin, found, Location { path, place, function: function.name }));
         }
@@ -43,11 +43,30 @@ pub fn check(databases: &[Database], path: Name, text: &str, functions: &[Functi
     findings
 }
 
+/// One flawed function of a database.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Flaw {
+    pub(crate) cves: String,
+    pub(crate) function: String,
+}
+
+/// Every flawed function that this one is a copy of.
+pub fn flaws_in(databases: &[Database], function: &str) -> Vec<Flaw> {
+    let found = Body::read(function).map(|body| matches(databases, &body)).unwrap_or_default();
+    found
+        .iter()
+        .map(|(origin, _)| Flaw { cves: origin.cves.into(), function: origin.function.into() })
+        .collect()
+}
+
 fn matches<'d>(databases: &'d [Database], body: &Body) -> Vec<(Origin<'d>, Match)> {
     let subject = Subject::new(body);
     let candidates = databases.iter().flat_map(|database| database.candidates(body));
-    let mut matches: Vec<_> =
-        candidates.filter_map(|signature| Some((signature.origin, subject.compare(&signature)?))).collect();
+    candidates.filter_map(|signature| Some((signature.origin, subject.compare(&signature)?))).collect()
+}
+
+fn closest_matches<'d>(databases: &'d [Database], body: &Body) -> Vec<(Origin<'d>, Match)> {
+    let mut matches = matches(databases, body);
     // A fix often changes several functions that are alike; the closest speaks for its CVE.
     matches.sort_by(|(left_origin, left), (right_origin, right)| {
         let rank = |origin: &Origin, found: &Match| (origin.function != body.name, found.is_renamed);

@@ -32,7 +32,7 @@ fn build(pairs: &[(&str, &str)]) -> Built {
     for (flawed, fixed) in pairs {
         builder.add(Fix { cves: &["CVE-2099-0001".into()], project: "leased", flawed, fixed });
     }
-    builder.finish()
+    builder.build()
 }
 
 fn database(flawed: &str, fixed: &str) -> Database {
