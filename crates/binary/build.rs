@@ -110,5 +110,5 @@ fn compile(folder: &Path, name: &str, out: &Path) -> Result<()> {
     let root = sources.add_file_from_path(folder.join(format!("{name}.slaspec")))?;
     let compiled = Compiler::new(&mut sources).compile(root).map_err(|error| format!("{name}: {error}"))?;
     let bytes = bincode::serde::encode_to_vec(&compiled, bincode::config::standard())?;
-    Ok(fs::write(out.join(stem), lz4_flex::compress_prepend_size(&bytes))?)
+    Ok(fs::write(out.join(stem), zstd::bulk::compress(&bytes, 12)?)?)
 }

@@ -49,7 +49,7 @@ pub(crate) struct Machine {
 
 impl Machine {
     pub fn load(cpu: &'static Cpu) -> Machine {
-        let bytes = lz4_flex::decompress_size_prepended(cpu.specification).expect("the build compressed it");
+        let bytes = zstd::decode_all(cpu.specification).expect("the build compressed it");
         let (spec, _): (CompiledSpec, _) =
             bincode::serde::decode_from_slice(&bytes, bincode::config::standard())
                 .expect("the build encoded it");
