@@ -1,6 +1,7 @@
 //! The `weakspot` command: arguments, configuration, progress and exit status.
 
 mod allocator;
+mod format;
 mod known;
 mod learning;
 mod manual;

@@ -1,9 +1,10 @@
-//! Standard output and standard error, without `println!`'s panic on a closed pipe or a full disk.
+//! Where results and messages go, without `println!`'s panic on a closed pipe or a full disk.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::styling::{AnsiColor, Style};
 use weakspot_report::{Palette, printable};
 
@@ -14,6 +15,27 @@ pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> 
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
+}
+
+/// Refuses, before any long work, an output that can't be written or that would replace an input or another.
+pub fn check_outputs<'a>(
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let inputs: Vec<_> = inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let outputs: Vec<_> = outputs.into_iter().collect();
+    for (index, path) in outputs.iter().enumerate() {
+        let (name, is_input) = (path.display(), path.canonicalize().is_ok_and(|path| inputs.contains(&path)));
+        ensure!(!is_input, "{name} is an input, and would be overwritten");
+        ensure!(!outputs[..index].contains(path), "{name} is named for two outputs");
+        ensure!(!path.is_dir(), "cannot write {name}: it is a folder");
+        ensure!(weakspot_engine::folder_of(path).is_dir(), "cannot write {name}: its folder doesn't exist");
+        // Opening a pipe and closing it again would end its reader.
+        if path.is_file() || !path.exists() {
+            weakspot_files::Output::create(path)?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether standard output takes colours.

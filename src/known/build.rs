@@ -79,6 +79,7 @@ impl Fixes {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    output::check_outputs([&args.output], &args.sources)?;
     let mut fixes = Fixes { builder: Builder::default(), project: args.project, cve_only: args.cve_only };
     let (mut folders, mut patch_files, mut has_repository) = (Vec::new(), Vec::new(), false);
     for source in &args.sources {

@@ -5,12 +5,13 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
+use serde_json::{Value, json};
 use weakspot_engine::{Body, Code, Omissions, Settings, load};
 use weakspot_ir::Place;
 use weakspot_known::similar::{Index, Neighbour, Profile, profiles};
 use weakspot_report::printable;
 
+use crate::format::Format;
 use crate::scanning::announce_omissions;
 use crate::scanning::setup::{Inputs, Setup};
 use crate::{Status, output};
@@ -31,12 +32,6 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     inputs: Inputs,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[derive(Clone)]
@@ -106,10 +101,8 @@ pub fn run(args: Args) -> Result<Status> {
             printable(&asked.name)
         ));
     }
-    output::print(|out| match args.format {
-        Format::Text => write_text(&neighbours, &candidates, out),
-        Format::Json => write_json(&asked, &neighbours, &candidates, out),
-    })?;
+    args.format
+        .print(&as_json(&asked, &neighbours, &candidates), |out| write_text(&neighbours, &candidates, out))?;
     Ok(if omissions.failures.is_empty() { Status::Clean } else { Status::Failed })
 }
 
@@ -161,12 +154,7 @@ fn write_text(neighbours: &[Neighbour], candidates: &[Profile], out: &mut dyn Wr
     Ok(())
 }
 
-fn write_json(
-    asked: &Profile,
-    neighbours: &[Neighbour],
-    candidates: &[Profile],
-    out: &mut dyn Write,
-) -> io::Result<()> {
+fn as_json(asked: &Profile, neighbours: &[Neighbour], candidates: &[Profile]) -> Value {
     let identify = |profile: &Profile| {
         let (path, name) = (profile.path.as_str(), profile.name.as_str());
         match profile.start {
@@ -180,7 +168,5 @@ fn write_json(
         function["shared"] = neighbour.shared.iter().map(ToString::to_string).collect();
         function
     });
-    let report =
-        json!({ "version": 1, "query": identify(asked), "functions": functions.collect::<Vec<_>>() });
-    writeln!(out, "{report:#}")
+    json!({ "version": 1, "query": identify(asked), "functions": functions.collect::<Vec<_>>() })
 }

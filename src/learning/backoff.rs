@@ -19,9 +19,9 @@ use weakspot_lab::{
 use super::{
     arguments::{ColumnOptions, RecipeOptions, SearchSubject, expected, one_of, ratio},
     progress,
-    table::Format,
     trials::JournalOption,
 };
+use crate::format::Format;
 
 #[derive(Args)]
 pub struct Backoff {

@@ -19,9 +19,10 @@ use weakspot_lab::{
 
 use super::{
     arguments::{ColumnOptions, RecipeOptions, cwe, kinds, one_of, ratio},
-    progress, table,
+    progress,
     trials::JournalOption,
 };
+use crate::format;
 use crate::output;
 
 #[derive(Args)]
@@ -92,8 +93,8 @@ impl Compare {
         self.journal.run("compare", &comparison.data(), |journal| {
             let lines = comparison.run(journal, &progress)?;
             match self.format {
-                Format::Text => table::Format::Text.print(&lines, |out| tabulate(&lines, out))?,
-                Format::Json => table::Format::Json.print(&lines, |_| Ok(()))?,
+                Format::Text => format::Format::Text.print(&lines, |out| tabulate(&lines, out))?,
+                Format::Json => format::Format::Json.print(&lines, |_| Ok(()))?,
                 Format::Csv => output::print(|out| {
                     let mut csv = csv::Writer::from_writer(out);
                     lines.iter().try_for_each(|line| csv.serialize(line))?;

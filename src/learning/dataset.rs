@@ -13,8 +13,8 @@ use weakspot_lab::dataset::{self, Data, Fingerprints, Grouping, Part};
 use super::{
     arguments::{ColumnOptions, one_of},
     check_outputs,
-    table::Format,
 };
+use crate::format::Format;
 use crate::output;
 
 /// The CWEs that the text form of `stats` lists; JSON has them all.

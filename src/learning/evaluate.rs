@@ -16,7 +16,8 @@ use weakspot_lab::{
 use weakspot_learn::metrics::Metrics;
 use weakspot_models::{Header, Model, Subject};
 
-use super::{arguments::ColumnOptions, table::Format};
+use super::arguments::ColumnOptions;
+use crate::format::Format;
 
 #[derive(Args)]
 pub struct Evaluate {

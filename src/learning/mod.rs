@@ -7,15 +7,14 @@ mod compile;
 mod dataset;
 mod evaluate;
 mod slice;
-mod table;
 mod train;
 mod trials;
 mod tune;
 
-use std::path::PathBuf;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Subcommand;
+
+use crate::output::check_outputs;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -53,18 +52,4 @@ impl Command {
 
 fn progress(message: &str) {
     crate::output::note(message);
-}
-
-/// Refuses, before any long work, an output that can't be written or that would replace an input.
-fn check_outputs<'a>(
-    outputs: impl IntoIterator<Item = &'a PathBuf>,
-    inputs: impl IntoIterator<Item = &'a PathBuf>,
-) -> Result<()> {
-    let inputs: Vec<_> = inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
-    for path in outputs {
-        let is_input = path.canonicalize().is_ok_and(|path| inputs.contains(&path));
-        ensure!(!is_input, "{} is an input, and would be overwritten", path.display());
-        weakspot_files::Output::create(path)?;
-    }
-    Ok(())
 }

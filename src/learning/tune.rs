@@ -12,9 +12,9 @@ use weakspot_lab::experiment::{
 use super::{
     arguments::{ColumnOptions, RecipeOptions, SampleOptions, SearchSubject, assignment, one_of},
     progress,
-    table::Format,
     trials::JournalOption,
 };
+use crate::format::Format;
 
 #[derive(Args)]
 pub struct Tune {

@@ -68,9 +68,7 @@ pub fn run(args: Args) -> Result<Status> {
     let Setup { paths, settings, config } = setup;
     ensure!(!settings.rules.is_empty(), "every rule is turned off");
     // Mistakes in the arguments are met before the scan, which may be long.
-    let targets: Vec<&Path> =
-        args.reports.iter().map(|(_, path)| &**path).chain(args.write_baseline.as_deref()).collect();
-    check_targets(&targets, &paths)?;
+    output::check_outputs(args.reports.iter().map(|(_, path)| path).chain(&args.write_baseline), &paths)?;
     let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
     let since_context = || format!("cannot compare with `{}`", args.since.as_deref().unwrap_or_default());
     let revision =
@@ -111,20 +109,6 @@ pub fn run(args: Args) -> Result<Status> {
 
 fn is_text(format: Format) -> bool {
     format.name == SCAN_FORMATS[0].name
-}
-
-fn check_targets(targets: &[&Path], scanned: &[PathBuf]) -> Result<()> {
-    for (index, target) in targets.iter().enumerate() {
-        let name = target.display();
-        ensure!(!targets[..index].contains(target), "{name} is named for two outputs");
-        ensure!(!target.is_dir(), "cannot write {name}: it is a folder");
-        ensure!(weakspot_engine::folder_of(target).is_dir(), "cannot write {name}: its folder doesn't exist");
-        let existing = target.canonicalize().ok();
-        let is_scanned =
-            existing.is_some() && scanned.iter().any(|path| path.canonicalize().ok() == existing);
-        ensure!(!is_scanned, "{name} is to be scanned, and would be overwritten");
-    }
-    Ok(())
 }
 
 fn read_baseline(path: &Path) -> Result<Baseline> {
