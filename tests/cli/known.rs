@@ -166,7 +166,8 @@ fn similar_goes_from_source_to_a_binary_and_back() {
 #[test]
 fn a_fix_that_a_newer_release_lacks_is_left_out() {
     let row = json!({ "before": FLAWED, "after": fixed(), "cve": "CVE-2099-0001" });
-    let tree = Tree::new(&[("rows.jsonl", &row.to_string()), ("reverted/a.c", FLAWED), ("kept/a.c", &fixed())]);
+    let tree =
+        Tree::new(&[("rows.jsonl", &row.to_string()), ("reverted/a.c", FLAWED), ("kept/a.c", &fixed())]);
     build_and_scan(&tree, "rows.jsonl --newer 2099=kept");
     build_and_scan(&tree, "rows.jsonl --newer 2098=reverted");
     let run = tree.run("known build rows.jsonl --newer 2099=reverted --output team.known");
