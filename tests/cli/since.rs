@@ -64,3 +64,10 @@ fn the_repositorys_configuration_runs_nothing() {
     assert_eq!(tree.scan("--since HEAD").places(), ["a.c:3"]);
     assert!(!tree.path("ran").exists());
 }
+
+#[test]
+fn before_the_first_commit_everything_is_new() {
+    let tree = Tree::new(&[("a.c", &flawed("ping"))]);
+    tree.tool("git", "init -q");
+    assert_eq!(tree.scan("--since HEAD").places(), ["a.c:3"]);
+}

@@ -34,7 +34,11 @@ impl Revision {
                 repository_of(folder_of(&absolute)).ok_or(RevisionError::NoRepository(path.clone()))?;
             let commit = match found.iter().find(|(_, known, _)| known == repository) {
                 Some((.., commit)) => commit.clone(),
-                None => fork_point(repository, revision)?,
+                None => match fork_point(repository, revision) {
+                    // Before the first commit, everything is new.
+                    Err(RevisionError::Unknown) if revision == "HEAD" => continue,
+                    commit => commit?,
+                },
             };
             found.push((absolute.clone(), repository.to_owned(), commit));
         }
