@@ -60,7 +60,8 @@ fn version_one_still_opens_and_other_files_are_named_for_what_they_are() {
         ("cut.json", "{\"format\": \"weakspot-base"),
         ("later.json", r#"{"format": "weakspot-baseline", "version": 2}"#),
     ]);
-    tree.run_on(format!("{TESTS}/fixtures/baseline-v1.json"), "scan --format json --baseline").assert_clean();
+    tree.run_on(format!("{TESTS}/fixtures/version-1/baseline.json"), "scan --format json --baseline")
+        .assert_clean();
     tree.scan("--baseline other.json").assert_fails("it is not a baseline");
     tree.scan("--baseline cut.json").assert_fails("it is damaged");
     tree.scan("--baseline later.json").assert_fails("format version 2");

@@ -13,6 +13,7 @@ mod ranking;
 mod readers;
 mod reports;
 mod since;
+mod stored;
 mod support;
 mod suppressions;
 mod walking;
