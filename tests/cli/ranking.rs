@@ -34,3 +34,27 @@ fn functions_to_read_next_are_not_findings() {
     let run = Tree::new(&[("a.c", CLEAN)]).run("scan");
     assert!(run.status == 0 && run.stdout.contains("Read next") && run.stdout.contains("twice"), "{run:?}");
 }
+
+#[test]
+fn functions_of_one_pattern_share_their_odds() {
+    let getter = |name| format!("int {name}(struct lamp *lamp) {{ lock(lamp); return lamp->{name}; }}\n");
+    let other = "void fill(char *to, unsigned n) { while (n--) to[n] = '-'; }\n";
+    let tree =
+        Tree::new(&[("a.c", &[getter("hue"), other.into(), getter("level"), getter("mode")].concat())]);
+    let run = tree.run("rank --format json").json();
+    assert_eq!(items(&run["functions"]).len(), 4);
+    for function in items(&run["functions"]) {
+        let [shared, alone] = ["risk", "model_risk"].map(|field| function[field].as_f64().unwrap());
+        let lookalikes = if function["name"] == "fill" { 0 } else { 2 };
+        let ratio = (alone / (1.0 - alone)) / (shared / (1.0 - shared));
+        assert!(
+            function["lookalikes"] == lookalikes && (ratio - f64::from(lookalikes + 1)).abs() < 1e-3,
+            "{function}"
+        );
+    }
+
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/models/tests/data/boost-1.model");
+    tree.write("own.model", std::fs::read(stored).unwrap());
+    let run = tree.run("rank a.c --format json --model own.model").json();
+    assert!(items(&run["functions"]).iter().all(|function| function["risk"] == function["model_risk"]));
+}

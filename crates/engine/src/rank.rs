@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use weakspot_features::machine;
 use weakspot_flow::Tally;
 use weakspot_ir::{Name, Unit};
-use weakspot_models::{Function, Model, Subject};
+use weakspot_models::{Function, Model, Subject, lookalikes};
 use weakspot_report::{Extent, Failure, Level, Position, RankedFunction, Report, Reported, count};
 use weakspot_source::FunctionText;
 
@@ -46,7 +46,11 @@ impl Ranking {
     fn model(&self, file: &CodeFile) -> Option<&Model> {
         let subject =
             if matches!(file.body, Body::Source { .. }) { Subject::Source } else { Subject::Binary };
-        self.models.iter().find(|model| model.subject() == subject).or_else(|| Model::built_in(subject))
+        self.own_model(subject).or_else(|| Model::built_in(subject))
+    }
+
+    fn own_model(&self, subject: Subject) -> Option<&Model> {
+        self.models.iter().find(|model| model.subject() == subject)
     }
 }
 
@@ -133,34 +137,43 @@ fn score<'a>(
     ranking: &'a Ranking,
 ) -> Vec<Candidate<'a>> {
     let Some(model) = inputs.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
-    let scores = model.score(&inputs.iter().map(Input::function).collect::<Vec<_>>());
-    let candidates =
-        extents(file).into_iter().zip(scores).zip(inputs).map(|(((name, extent), score), input)| {
-            let mut function = RankedFunction {
-                file: file.file.clone(),
-                name,
-                extent,
-                risk: score.risk,
-                model_risk: score.risk,
-                flagged: score.flagged,
-                findings: 0,
-                cwes: score.cwes,
-                likely_cwe: None,
-                reason: String::new(),
-            };
-            weigh_findings(&mut function, findings, model.threshold());
-            Candidate { function, input, model }
-        });
+    let encoded = model.inputs(inputs.iter().map(Input::function));
+    // Their weight was measured with the built-in source model alone.
+    let is_measured = model.subject() == Subject::Source && ranking.own_model(Subject::Source).is_none();
+    let lookalikes = if is_measured { lookalikes(&encoded) } else { vec![0; inputs.len()] };
+    let scored = extents(file).into_iter().zip(model.score_inputs(&encoded)).zip(lookalikes);
+    let candidates = scored.zip(inputs).map(|((((name, extent), score), lookalikes), input)| {
+        let mut function = RankedFunction {
+            file: file.file.clone(),
+            name,
+            extent,
+            risk: share_odds(score.risk, lookalikes),
+            model_risk: score.risk,
+            lookalikes,
+            flagged: false,
+            findings: 0,
+            cwes: score.cwes,
+            likely_cwe: None,
+            reason: String::new(),
+        };
+        weigh_findings(&mut function, findings);
+        function.flagged = function.risk >= model.threshold();
+        Candidate { function, input, model }
+    });
     candidates.collect()
 }
 
+/// A function and its lookalikes have together about the odds that the model gives to one.
+fn share_odds(risk: f32, lookalikes: u32) -> f32 {
+    risk / (1.0 + lookalikes as f32 * (1.0 - risk))
+}
+
 /// The strongest of the function's findings counts as evidence independent of the model's.
-fn weigh_findings(function: &mut RankedFunction, in_file: &[&Reported], threshold: f32) {
+fn weigh_findings(function: &mut RankedFunction, in_file: &[&Reported]) {
     let own = in_file.iter().filter(|finding| holds(function.extent, &finding.site.position));
     let Some(strongest) = own.clone().max_by_key(|it| (it.confidence, it.severity)) else { return };
     function.findings = own.count();
-    function.risk = 1.0 - (1.0 - function.model_risk) * (1.0 - CREDENCE[strongest.confidence.index()]);
-    function.flagged = function.risk >= threshold;
+    function.risk = 1.0 - (1.0 - function.risk) * (1.0 - CREDENCE[strongest.confidence.index()]);
     function.likely_cwe = Some(format!("CWE-{}", strongest.cwe));
     function.reason = format!("{}: {}", count(function.findings, "finding"), strongest.rule.name);
 }

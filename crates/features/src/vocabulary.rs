@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use weakspot_learn::{Counts, EMPTY, Inputs, Sequences, Shape, UNKNOWN, level};
 
-use crate::{Description, description::hash};
+use crate::{Description, Word, description::hash};
 
 #[derive(Clone, Debug, Default)]
 pub struct Vocabulary {
@@ -36,14 +36,16 @@ impl Vocabulary {
         self.columns.get(&hash).copied()
     }
 
-    pub fn word(&self, column: u16) -> Option<&str> {
-        self.words.get(usize::from(column.checked_sub(Self::FIRST_COLUMN)?)).map(String::as_str)
+    /// The number under which a classifier gives the word's contribution.
+    pub fn place(&self, word: &Word) -> Option<usize> {
+        self.column(word.hash).map(usize::from).or_else(|| Some(self.columns() + usize::from(word.bucket?)))
     }
 
     /// Inputs with no rows yet. `width` is the words in a sequence's step.
     pub fn no_rows(&self, shape: Shape, width: usize) -> Inputs {
         match shape {
             Shape::Counts => Inputs::Counts(Counts::new(self.columns())),
+            Shape::Wide => Inputs::wide(self.columns()),
             Shape::Sequences => Inputs::Sequences(Sequences::new(width, self.columns())),
         }
     }
@@ -55,6 +57,15 @@ impl Vocabulary {
             Inputs::Counts(counts) => {
                 counts
                     .push(words.iter().filter_map(|word| Some((self.column(word.hash)?, level(word.count)))));
+            }
+            Inputs::Wide { known, rare } => {
+                let mut buckets = Vec::with_capacity(words.len());
+                known.push(words.iter().filter_map(|word| {
+                    let column = self.column(word.hash);
+                    buckets.extend(word.bucket.filter(|_| column.is_none()));
+                    Some((column?, level(word.count)))
+                }));
+                rare.push(buckets.into_iter().map(|bucket| (bucket, 1)));
             }
             Inputs::Sequences(sequences) => {
                 let slots = description.sequence().take(most_steps.saturating_mul(sequences.width));

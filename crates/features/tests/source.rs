@@ -33,6 +33,18 @@ fn names_are_cut_into_parts_by_their_role() {
         assert_eq!(count(code, Input::Names, word), 1, "{word}");
     }
     assert_eq!(count(code, Input::Names, "parameters with `len`"), 2);
+    let parts: Vec<_> = read("größeMax2x_ok", &[Input::Names]).into_iter().map(|(word, _)| word).collect();
+    assert_eq!(parts, ["names with `gr`", "names with `max`", "names with `ok`"]);
+}
+
+#[test]
+fn a_call_is_of_the_first_kind_that_its_name_suggests() {
+    for (callee, kind) in
+        [("ReadAndFREE", "a release"), ("load_copy", "a copy"), ("get32", "a read"), ("go", "a call")]
+    {
+        let code = format!("void f() {{ {callee}(0); }}");
+        assert_eq!(count(&code, Input::Paths, &format!("zero in {kind}")), 1, "{callee}");
+    }
 }
 
 #[test]

@@ -2,18 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::sigmoid;
+use crate::{log_odds, sigmoid};
 
 /// A rising line through a score's log-odds. It changes no ranking.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
     slope: f32,
     intercept: f32,
-}
-
-fn log_odds(score: f32) -> f32 {
-    let score = score.clamp(1e-7, 1.0 - 1e-7);
-    (score / (1.0 - score)).ln()
 }
 
 impl Calibration {

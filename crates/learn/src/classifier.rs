@@ -15,8 +15,8 @@ pub trait Classifier: Send + Sync {
     fn to_bytes(&self) -> Vec<u8>;
 
     /// How much each column raised or lowered the first row's score; a column may come more than once.
-    /// Empty when the kind has no way to tell.
-    fn contributions(&self, _inputs: &Inputs) -> Vec<(u16, f32)> {
+    /// Buckets are numbered on from the last column. Empty when the kind has no way to tell.
+    fn contributions(&self, _inputs: &Inputs) -> Vec<(usize, f32)> {
         Vec::new()
     }
 }

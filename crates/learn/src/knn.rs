@@ -53,14 +53,10 @@ fn fit(training: &Training, settings: &Settings) -> Result<Fitted> {
     let vote = |row| Vote {
         flawed: training.labels[row],
         weight: training.weights[row],
-        square: square(&counts, row),
+        square: counts.square(row),
     };
     let votes = (0..counts.rows()).map(vote).collect();
     Ok(Fitted::new(Neighbours { voters, counts, votes }))
-}
-
-fn square(counts: &Counts, row: usize) -> f32 {
-    counts.entries(row).map(|(_, level)| magnitude(level).powi(2)).sum()
 }
 
 /// Up to [`LANES`] rows to score.
@@ -85,7 +81,7 @@ impl pulp::WithSimd for Block<'_> {
         let mut table = vec![Lanes([0.0; LANES]); queries.columns()];
         let (mut squares, mut limits) = ([0.0; LANES], [f32::NEG_INFINITY; LANES]);
         for (lane, row) in rows.clone().enumerate() {
-            (squares[lane], limits[lane]) = (square(queries, row), f32::INFINITY);
+            (squares[lane], limits[lane]) = (queries.square(row), f32::INFINITY);
             for (column, level) in queries.entries(row) {
                 table[usize::from(column)].0[lane] = -2.0 * magnitude(level);
             }

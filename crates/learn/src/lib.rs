@@ -2,10 +2,13 @@
 //!
 //! Nothing here knows about code. Every result depends on its inputs and seed alone, never on the thread count.
 
+mod blend;
 mod calibration;
 mod classifier;
 mod inputs;
 mod knn;
+mod lbfgs;
+mod linear;
 mod logistic;
 pub mod metrics;
 mod network;
@@ -16,7 +19,7 @@ mod trees;
 
 pub use calibration::Calibration;
 pub use classifier::{Classifier, Epoch, Fitted, Kind, Load, Training};
-pub use inputs::{Counts, EMPTY, Inputs, Sequences, Shape, UNKNOWN, level, magnitude};
+pub use inputs::{BUCKETS, Counts, EMPTY, Inputs, Sequences, Shape, UNKNOWN, level, magnitude};
 pub use settings::{BALANCE, Parameter, Settings};
 pub use threshold::ThresholdRule;
 
@@ -24,6 +27,7 @@ pub use threshold::ThresholdRule;
 pub const KINDS: &[&Kind] = &[
     &trees::forest::KIND,
     &trees::boost::KIND,
+    &blend::KIND,
     &knn::KIND,
     &logistic::KIND,
     &network::MLP,
@@ -51,6 +55,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + (-x).exp())
+}
+
+fn log_odds(score: f32) -> f32 {
+    let score = score.clamp(1e-7, 1.0 - 1e-7);
+    (score / (1.0 - score)).ln()
 }
 
 /// The generator for one of a seed's independent streams.

@@ -86,7 +86,7 @@ impl Rows for Inputs {
 
     fn row(&self, index: usize) -> Row<'_> {
         match self {
-            Inputs::Counts(counts) => {
+            Inputs::Counts(counts) | Inputs::Wide { known: counts, .. } => {
                 let (ids, levels) = counts.row(index);
                 Row { ids, values: levels.iter().map(|&level| magnitude(level)).collect() }
             }
@@ -138,7 +138,7 @@ fn fit(kind: nets::Kind, training: &Training, settings: &Settings) -> Result<Fit
 
 fn architecture(kind: nets::Kind, inputs: &Inputs, settings: &Settings) -> Result<Architecture> {
     let (vocabulary, slots) = match inputs {
-        Inputs::Counts(counts) => (counts.columns(), 1),
+        Inputs::Counts(counts) | Inputs::Wide { known: counts, .. } => (counts.columns(), 1),
         Inputs::Sequences(sequences) => (sequences.vocabulary, sequences.width),
     };
     Ok(Architecture {

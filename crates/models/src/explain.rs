@@ -1,7 +1,7 @@
 //! A few words on what drove a score.
 
-use std::collections::BTreeMap;
-
+use rustc_hash::FxHashMap;
+use weakspot_features::Description;
 use weakspot_learn::Inputs;
 
 use crate::{Function, Model, Role};
@@ -20,26 +20,33 @@ pub struct Explanation {
 impl Model {
     /// Costs about as much as scoring the function again.
     pub fn explain(&self, function: &Function) -> Explanation {
-        let inputs = self.inputs([*function]);
+        let (reading, mut description) = (&self.header.reading, Description::default());
+        let mut inputs = self.inputs([]);
+        reading.describe(function, &mut description);
+        self.vocabulary.encode(&description, reading.most_steps, &mut inputs);
         let cwes = self.heads.iter().filter_map(|head| match &head.role {
             Role::Finds(cwe) | Role::Names(cwe) => Some((cwe, head.risks(&inputs)[0])),
             Role::Any => None,
         });
         let likely_cwe = cwes.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(cwe, _)| cwe.clone());
-        Explanation { drivers: self.drivers(&inputs).join(", "), likely_cwe }
+        Explanation { drivers: self.drivers(&description, &inputs).join(", "), likely_cwe }
     }
 
-    fn drivers(&self, inputs: &Inputs) -> Vec<String> {
-        let Inputs::Counts(counts) = inputs else { return Vec::new() };
-        // A word's absence can raise a score too, but gives a reader nothing to look for.
-        let mut present: BTreeMap<u16, f32> = counts.entries(0).map(|(column, _)| (column, 0.0)).collect();
-        for (column, change) in self.heads[0].classifier.contributions(inputs) {
-            present.entry(column).and_modify(|total| *total += change);
+    /// A word's absence can raise a score too, but gives a reader nothing to look for.
+    fn drivers(&self, description: &Description, inputs: &Inputs) -> Vec<String> {
+        let mut totals = FxHashMap::<usize, f32>::default();
+        for (place, change) in self.heads[0].classifier.contributions(inputs) {
+            *totals.entry(place).or_default() += change;
         }
-        let mut raising: Vec<_> = present.into_iter().filter(|&(_, total)| total > 0.0).collect();
+        let total = |word| Some((word, *totals.get(&self.vocabulary.place(word)?)?));
+        let mut raising: Vec<_> =
+            description.words().iter().filter_map(total).filter(|it| it.1 > 0.0).collect();
         raising.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let words = raising.into_iter().filter_map(|(column, _)| self.vocabulary.word(column));
-        words.filter_map(phrase).take(MOST_DRIVERS).collect()
+        raising
+            .into_iter()
+            .filter_map(|(word, _)| phrase(description.text(word)))
+            .take(MOST_DRIVERS)
+            .collect()
     }
 }
 

@@ -22,6 +22,8 @@ pub enum Error {
     NotAModel,
     #[error("it has format version {0}, and this release reads up to {VERSION}; update weakspot")]
     TooNew(u32),
+    #[error("it is of the kind `{0}`, which this release doesn't have; update weakspot")]
+    UnknownKind(String),
     #[error("it is damaged ({0}); copy or train it again")]
     Damaged(String),
     #[error(transparent)]
@@ -81,7 +83,7 @@ impl Model {
         let vocabulary = Vocabulary::new(body.words);
         let head = |(label, bytes): (Label, &&[u8])| {
             let Label { role, kind, calibration, threshold } = label;
-            let kind = Kind::named(&kind).map_err(damaged)?;
+            let kind = Kind::named(&kind).map_err(|_| Error::UnknownKind(kind))?;
             let classifier = (kind.load)(bytes, vocabulary.columns()).map_err(damaged)?;
             Ok(Head { role, kind, classifier, calibration, threshold })
         };
@@ -89,7 +91,7 @@ impl Model {
             labels.into_iter().zip(&body.classifiers).map(head).collect::<Result<_, Error>>()?;
         let first =
             heads.first().filter(|head| head.role == Role::Any).ok_or_else(|| damaged("no classifier"))?;
-        if heads.iter().any(|head| head.kind.shape != first.kind.shape) {
+        if heads.iter().any(|head| !first.kind.shape.serves(head.kind.shape)) {
             return Err(damaged("its classifiers read different inputs"));
         }
         Ok(Model { header, vocabulary, heads })

@@ -3,6 +3,7 @@
 mod explain;
 mod file;
 mod header;
+mod lookalikes;
 mod reading;
 
 use std::sync::OnceLock;
@@ -10,6 +11,7 @@ use std::sync::OnceLock;
 pub use explain::Explanation;
 pub use file::Error;
 pub use header::{Header, Origin, Role};
+pub use lookalikes::lookalikes;
 pub use reading::Reading;
 use weakspot_features::Vocabulary;
 pub use weakspot_features::{Function, Subject};
@@ -35,7 +37,7 @@ impl Head {
 pub struct Model {
     pub header: Header,
     pub vocabulary: Vocabulary,
-    /// The first is for any flaw. All read the same shape of input.
+    /// The first is for any flaw. The others can read the inputs that it does.
     pub heads: Vec<Head>,
 }
 
@@ -77,14 +79,18 @@ impl Model {
 
     /// Many functions at once cost less than one at a time.
     pub fn score(&self, functions: &[Function]) -> Vec<Score> {
-        let inputs = self.inputs(functions.iter().copied());
+        self.score_inputs(&self.inputs(functions.iter().copied()))
+    }
+
+    /// For a caller that has another use for what [`inputs`](Self::inputs) gave.
+    pub fn score_inputs(&self, inputs: &Inputs) -> Vec<Score> {
         let score = |risk| Score { risk, flagged: risk >= self.threshold(), cwes: Vec::new() };
-        let mut scores: Vec<_> = self.heads[0].risks(&inputs).into_iter().map(score).collect();
+        let mut scores: Vec<_> = self.heads[0].risks(inputs).into_iter().map(score).collect();
         for head in &self.heads {
             if let Role::Finds(cwe) = &head.role {
                 scores
                     .iter_mut()
-                    .zip(head.risks(&inputs))
+                    .zip(head.risks(inputs))
                     .for_each(|(score, risk)| score.cwes.push((cwe.clone(), risk)));
             }
         }

@@ -131,9 +131,11 @@ pub struct RankedFunction {
     pub file: Arc<FileName>,
     pub name: Name,
     pub extent: Extent,
-    /// The probability of a flaw: the model's, raised by any finding in the function.
+    /// The probability of a flaw: the model's, lowered by its lookalikes and raised by any finding in it.
     pub risk: f32,
     pub model_risk: f32,
+    /// How many functions near it are written to the same pattern.
+    pub lookalikes: u32,
     /// `risk` is past the model's threshold.
     pub flagged: bool,
     pub findings: usize,

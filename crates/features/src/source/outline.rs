@@ -2,6 +2,9 @@
 //!
 //! Published functions come without their headers, and often cut or with `#if` branches, so this never fails.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use rustc_hash::FxHashMap;
 use strum::IntoStaticStr;
 use weakspot_source::lexer::{Token, TokenKind};
@@ -55,10 +58,24 @@ const CALLS: &[(Node, &[&str])] = &[
     (Node::Condition, &["assert", "check", "require", "verify", "valid", "min"]),
 ];
 
+fn kind_of_call(name: &str) -> Node {
+    static PARTS: LazyLock<(AhoCorasick, Vec<Node>)> = LazyLock::new(|| {
+        let parts = CALLS.iter().flat_map(|&(node, parts)| parts.iter().map(move |&part| (part, node)));
+        let (parts, nodes): (Vec<_>, _) = parts.unzip();
+        let finder = AhoCorasick::builder().ascii_case_insensitive(true).prefilter(false).build(parts);
+        (finder.expect("the parts are few and short"), nodes)
+    });
+    let (finder, nodes) = &*PARTS;
+    let first = finder.find_overlapping_iter(name).map(|found| found.pattern().as_usize()).min();
+    first.map_or(Node::Call, |part| nodes[part])
+}
+
 /// A distinct identifier.
 pub struct Symbol<'a> {
     pub text: &'a str,
     pub is_parameter: bool,
+    /// Written in capitals, as macros and enumerators are.
+    pub is_constant: bool,
     /// The kind of call, once it has been called.
     pub call: Option<Node>,
     pub count: u32,
@@ -139,7 +156,8 @@ impl<'a> Outline<'a> {
 
     fn symbol(&mut self, text: &'a str) -> usize {
         let place = *self.places.entry(text).or_insert_with(|| {
-            self.symbols.push(Symbol { text, is_parameter: false, call: None, count: 0 });
+            let is_constant = text.len() > 1 && !text.bytes().any(|byte| byte.is_ascii_lowercase());
+            self.symbols.push(Symbol { text, is_constant, is_parameter: false, call: None, count: 0 });
             self.symbols.len() - 1
         });
         self.symbols[place].count += 1;
@@ -195,15 +213,6 @@ impl<'a> Outline<'a> {
 
 impl Symbol<'_> {
     fn called(&mut self) -> Node {
-        *self.call.get_or_insert_with(|| {
-            let name = self.text.to_ascii_lowercase();
-            let known = CALLS.iter().find(|(_, parts)| parts.iter().any(|part| name.contains(part)));
-            known.map_or(Node::Call, |&(node, _)| node)
-        })
-    }
-
-    /// Written in capitals, as macros and enumerators are.
-    pub fn is_constant(&self) -> bool {
-        self.text.len() > 1 && !self.text.bytes().any(|byte| byte.is_ascii_lowercase())
+        *self.call.get_or_insert_with(|| kind_of_call(self.text))
     }
 }

@@ -12,9 +12,12 @@ use crate::Description;
 pub(crate) fn paths(outline: &Outline, description: &mut Description) {
     // In order of first appearance, so that the same function always gives the same description.
     let (mut paths, mut places) = (Vec::<(&str, Node, Node, u32)>::new(), FxHashMap::default());
+    places.reserve(outline.leaves.len().min(512) / 4);
     for (index, leaf) in outline.leaves.iter().enumerate() {
         let Some(what) = what(outline, index, leaf) else { continue };
-        let place = *places.entry((what, leaf.parent as u8, leaf.grandparent as u8)).or_insert_with(|| {
+        // The kinds are literals, so their addresses tell them apart, for less than their text would.
+        let key = (std::ptr::from_ref(what), leaf.parent as u8, leaf.grandparent as u8);
+        let place = *places.entry(key).or_insert_with(|| {
             paths.push((what, leaf.parent, leaf.grandparent, 0));
             paths.len() - 1
         });
@@ -41,7 +44,7 @@ fn what(outline: &Outline, index: usize, leaf: &Leaf) -> Option<&'static str> {
     if let Some(symbol) = leaf.symbol.map(|symbol| &outline.symbols[symbol]) {
         return Some(match symbol.call {
             Some(node) => node.into(),
-            None if symbol.is_constant() => "a named constant",
+            None if symbol.is_constant => "a named constant",
             None if symbol.is_parameter => "a parameter",
             // So common that their counts only repeat the length.
             None => return None,

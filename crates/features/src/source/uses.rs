@@ -86,7 +86,7 @@ pub(crate) fn uses(outline: &Outline, description: &mut Description) {
             values[done.target] = Value { origin: done.origin, tested: false };
         }
         let Some(place) =
-            leaf.symbol.filter(|&place| !outline.symbols[place].is_constant() || after.text == "(")
+            leaf.symbol.filter(|&place| !outline.symbols[place].is_constant || after.text == "(")
         else {
             continue;
         };
@@ -120,6 +120,9 @@ pub(crate) fn uses(outline: &Outline, description: &mut Description) {
     for (&used, counts) in Use::VARIANTS.iter().zip(counts) {
         for (&origin, counts) in Origin::VARIANTS.iter().zip(counts) {
             for (state, count) in ["untested ", "tested "].into_iter().zip(counts) {
+                if count == 0 {
+                    continue;
+                }
                 description.count_joined(&[state, "values ", used.into()], count);
                 if origin != Origin::Other {
                     description.count_joined(&[state, origin.into(), " ", used.into()], count);

@@ -24,6 +24,8 @@ pub struct Corpus {
     numbers: FxHashMap<u32, u32>,
     /// For each number less one, the clean and the flawed rows that have the word.
     spread: Vec<[u32; 2]>,
+    /// For each number less one, the word's bucket. Only wide inputs need them.
+    buckets: Vec<Option<u16>>,
     /// The words that reached `LEAST_ROWS`: each one's number, and where its text ends.
     named: Vec<(u32, usize)>,
     text: String,
@@ -35,8 +37,8 @@ pub struct Corpus {
 
 impl Corpus {
     pub fn new(reading: Reading, shape: Shape) -> Self {
-        let (numbers, spread, named, text, packed, labels, digest) = Default::default();
-        Self { reading, shape, numbers, spread, named, text, packed, labels, digest }
+        let (numbers, spread, buckets, named, text, packed, labels, digest) = Default::default();
+        Self { reading, shape, numbers, spread, buckets, named, text, packed, labels, digest }
     }
 
     pub fn append(&mut self, rows: &[Row]) -> Result<()> {
@@ -62,6 +64,7 @@ impl Corpus {
         for word in description.words() {
             let number = *self.numbers.entry(word.hash).or_insert_with(|| {
                 self.spread.push([0, 0]);
+                self.buckets.extend((self.shape == Shape::Wide).then_some(word.bucket));
                 self.spread.len() as u32
             });
             let spread = &mut self.spread[number as usize - 1];
@@ -88,7 +91,7 @@ impl Corpus {
 
     /// Keeps the `words` most widespread words, counting each class's rows as half of the whole.
     pub fn finish(self, words: usize) -> Result<(Vocabulary, Examples)> {
-        let Self { reading, shape, numbers, spread, named, text, packed, labels, .. } = self;
+        let Self { reading, shape, numbers, spread, buckets, named, text, packed, labels, .. } = self;
         drop(numbers);
         let flawed = labels.flawed.iter().filter(|&&flawed| flawed).count() as u64;
         let clean = labels.flawed.len() as u64 - flawed;
@@ -113,19 +116,25 @@ impl Corpus {
         let mut inputs = vocabulary.no_rows(shape, reading.width());
         for batch in packed {
             for row in postcard::from_bytes::<Vec<Vec<u64>>>(&batch)? {
-                match &mut inputs {
-                    Inputs::Sequences(sequences) => {
-                        sequences.push(row.into_iter().map(|number| columns[number as usize]))
-                    }
-                    Inputs::Counts(counts) => {
-                        let unpack = |entry: u64| {
-                            (columns[(entry >> LEVEL_BITS) as usize], (entry % (1 << LEVEL_BITS)) as u8)
-                        };
-                        counts.push(row.into_iter().map(unpack).filter(|&(column, _)| column != UNKNOWN));
-                    }
-                }
+                unpack(&row, &columns, &buckets, &mut inputs);
             }
         }
         Ok((vocabulary, Examples { inputs, labels }))
+    }
+}
+
+/// Appends a packed row. `columns` is by the words' numbers.
+fn unpack(row: &[u64], columns: &[u16], buckets: &[Option<u16>], inputs: &mut Inputs) {
+    let words = row.iter().map(|entry| ((entry >> LEVEL_BITS) as usize, (entry % (1 << LEVEL_BITS)) as u8));
+    let in_vocabulary =
+        |(number, level): (usize, u8)| (columns[number] != UNKNOWN).then(|| (columns[number], level));
+    match inputs {
+        Inputs::Sequences(sequences) => sequences.push(row.iter().map(|&number| columns[number as usize])),
+        Inputs::Counts(counts) => counts.push(words.filter_map(in_vocabulary)),
+        Inputs::Wide { known, rare } => {
+            known.push(words.clone().filter_map(in_vocabulary));
+            let others = words.filter(|&(number, _)| columns[number] == UNKNOWN);
+            rare.push(others.filter_map(|(number, _)| Some((buckets[number - 1]?, 1))));
+        }
     }
 }

@@ -88,6 +88,19 @@ fn a_model_says_what_drove_a_score_and_names_the_cwe() {
 }
 
 #[test]
+fn a_blend_learns_from_words_that_its_vocabulary_has_no_room_for() {
+    let with_one_word = |kind| {
+        let parameters = [("vocabulary".into(), "1".into()), ("trees".into(), "8".into())].into();
+        let recipe = Recipe { parameters, name_cwes: true, ..Recipe::new(kind) };
+        Model::from_bytes(&trained(&functions(300, 1), &recipe).unwrap().to_bytes()).unwrap()
+    };
+    let (blend, rows) = (with_one_word("blend"), functions(100, 2));
+    assert!(measured(&blend, &rows).metrics.pr_auc > 0.99);
+    assert!(measured(&with_one_word("boost"), &rows).metrics.pr_auc < 0.5);
+    assert!(blend.explain(&rows[0].function()).drivers.starts_with("`strcpy`"));
+}
+
+#[test]
 fn an_evaluation_counts_pairs_and_averages_the_classes() {
     let (model, mut rows) = (trained(&functions(300, 1), &Recipe::new("forest")).unwrap(), functions(10, 2));
     for (row, pair) in [(0, "a"), (1, "a"), (2, "b"), (5, "b")] {

@@ -10,21 +10,18 @@ use super::{
 };
 use crate::{Fitted, Kind, Parameter, Result, Settings, Shape, Training, random, sampling, sigmoid};
 
-pub const KIND: Kind = Kind {
-    name: "boost",
-    shape: Shape::Counts,
-    parameters: &[
-        Parameter { name: "trees", default: "320", help: "number of trees" },
-        Parameter { name: "leaves", default: "31", help: "most leaves in a tree" },
-        Parameter { name: "rate", default: "0.04", help: "learning rate" },
-        Parameter { name: "rows", default: "0.2", help: "share of a large set's rows that each tree sees" },
-        Parameter { name: "columns", default: "0.3", help: "share of the words that each tree sees" },
-        Parameter { name: "l2", default: "20", help: "shrinkage of leaf values" },
-        Parameter { name: "leaf", default: "1", help: "least Hessian in a leaf" },
-    ],
-    fit,
-    load: super::stored::load,
-};
+pub const KIND: Kind =
+    Kind { name: "boost", shape: Shape::Counts, parameters: &PARAMETERS, fit, load: super::stored::load };
+
+pub const PARAMETERS: [Parameter; 7] = [
+    Parameter { name: "trees", default: "320", help: "number of trees" },
+    Parameter { name: "leaves", default: "31", help: "most leaves in a tree" },
+    Parameter { name: "rate", default: "0.04", help: "learning rate" },
+    Parameter { name: "rows", default: "0.2", help: "share of a large set's rows that each tree sees" },
+    Parameter { name: "columns", default: "0.3", help: "share of the words that each tree sees" },
+    Parameter { name: "l2", default: "20", help: "shrinkage of leaf values" },
+    Parameter { name: "leaf", default: "1", help: "least Hessian in a leaf" },
+];
 
 /// Up to this many rows, sampling saves nothing worth its noise.
 const ALWAYS_SEEN: f32 = 10_000.0;

@@ -140,7 +140,7 @@ impl Classifier for Ensemble {
     }
 
     /// Each split on the row's paths is credited with the change in value across it.
-    fn contributions(&self, inputs: &Inputs) -> Vec<(u16, f32)> {
+    fn contributions(&self, inputs: &Inputs) -> Vec<(usize, f32)> {
         let mut dense = vec![0; inputs.counts().columns()];
         inputs.counts().entries(0).for_each(|(column, level)| dense[usize::from(column)] = level);
         let mut changes = Vec::new();
@@ -150,7 +150,7 @@ impl Classifier for Ensemble {
                 let node = self.nodes[place];
                 place += node.step(&dense);
                 changes.push((
-                    node.column,
+                    node.column.into(),
                     (f32::from(self.nodes[place].value) - f32::from(node.value)) * self.vote.unit(),
                 ));
             }

@@ -1,7 +1,7 @@
-use weakspot_learn::{Classifier, Counts, Inputs, Kind, Settings, Training, level, metrics::Curve};
+use weakspot_learn::{BUCKETS, Classifier, Counts, Inputs, Kind, Settings, Training, level, metrics::Curve};
 
 const COLUMNS: u16 = 60;
-const KINDS: [&str; 4] = ["forest", "boost", "knn", "logistic"];
+const KINDS: [&str; 5] = ["forest", "boost", "blend", "knn", "logistic"];
 
 /// Sparse noise; a row is flawed when column 7 is high and column 9 is absent.
 fn rows(count: usize, seed: u64) -> (Inputs, Vec<bool>) {
@@ -13,7 +13,14 @@ fn rows(count: usize, seed: u64) -> (Inputs, Vec<bool>) {
         labels.push(row[7] > 5 && row[9] == 0);
         counts.push((0..).zip(row.into_iter().map(level)));
     }
-    (Inputs::Counts(counts), labels)
+    (wide(counts), labels)
+}
+
+/// Inputs that every kind can read, with no rare word.
+fn wide(known: Counts) -> Inputs {
+    let mut rare = Counts::new(BUCKETS);
+    (0..known.rows()).for_each(|_| rare.push([]));
+    Inputs::Wide { known, rare }
 }
 
 fn fit(kind: &str, given: &[(&str, &str)], (inputs, labels): &(Inputs, Vec<bool>)) -> Box<dyn Classifier> {
@@ -28,6 +35,7 @@ fn fit(kind: &str, given: &[(&str, &str)], (inputs, labels): &(Inputs, Vec<bool>
 fn small(kind: &str, count: usize) -> Box<dyn Classifier> {
     let given: &[_] = match kind {
         "forest" | "boost" => &[("trees", "20")],
+        "blend" => &[("trees", "20"), ("iterations", "20")],
         "logistic" => &[("l2", "1")],
         _ => &[],
     };
@@ -61,10 +69,10 @@ fn the_thread_count_changes_no_byte() {
 fn the_column_that_decides_contributes_most() {
     let mut flawed = Counts::new(COLUMNS.into());
     flawed.push([(3, 2), (7, level(11)), (20, 1)]);
-    for kind in ["forest", "boost", "logistic"] {
+    for kind in ["forest", "boost", "blend", "logistic"] {
         let mut totals = [0.0; COLUMNS as usize];
-        for (column, change) in small(kind, 1000).contributions(&Inputs::Counts(flawed.clone())) {
-            totals[usize::from(column)] += change;
+        for (column, change) in small(kind, 1000).contributions(&wide(flawed.clone())) {
+            totals[column] += change;
         }
         // Column 9 decides too, by its absence.
         assert!(
