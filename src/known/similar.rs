@@ -107,7 +107,8 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 fn describe(paths: &[PathBuf], settings: &Settings) -> (Vec<Profile>, Omissions) {
-    let loaded = load(paths, settings, |Code { files, units }| {
+    let loaded = load(paths, settings, |Code { files, mut units }| {
+        units.iter_mut().zip(&files).for_each(|(unit, file)| unit.path = file.file.shown);
         profiles(&units, |unit, function| match &files[unit].body {
             Body::Source { text, functions, .. } => Some(&text[functions[function].range.clone()]),
             Body::Machine(_) => None,
@@ -118,8 +119,9 @@ fn describe(paths: &[PathBuf], settings: &Settings) -> (Vec<Profile>, Omissions)
 
 fn describe_alone(query: &Query, settings: &Settings) -> Result<Profile> {
     // The file may lie inside an image.
-    let on_disk = query.file.ancestors().find(|path| path.exists()).filter(|path| path.is_file());
-    let (mut profiles, omissions) = describe(&[on_disk.unwrap_or(&query.file).into()], settings);
+    let image = query.file.to_str().and_then(|path| path.split_once("!/")).filter(|_| !query.file.exists());
+    let on_disk = image.map_or(query.file.clone(), |(image, _)| image.into());
+    let (mut profiles, omissions) = describe(&[on_disk], settings);
     if let Some(at) = query.find(&profiles)? {
         return Ok(profiles.swap_remove(at));
     }

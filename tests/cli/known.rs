@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Tree;
+use crate::support::{Run, Tree};
 
 const FLAWED: &str = "#include <string.h>
 
@@ -173,4 +173,16 @@ fn a_fix_that_a_newer_release_lacks_is_left_out() {
     let run = tree.run("known build rows.jsonl --newer 2099=reverted --output team.known");
     run.assert_fails("left out 1 pair: a newer release would be reported too");
     tree.run("known build rows.jsonl --output rows.jsonl").assert_fails("would be overwritten");
+}
+
+#[test]
+fn similar_takes_paths_as_they_are_typed_from_any_folder() {
+    let tree = Tree::new(&[("src/a.c", FLAWED), ("src/b.c", &FLAWED.replace("read_option", "twin"))]);
+    tree.commit();
+    tree.tool("tar", "-cf old.tar -C src a.c");
+    for query in ["a.c:read_option b.c", "../old.tar!/a.c:read_option b.c"] {
+        let mut command = tree.weakspot(&format!("similar {query} --format json"));
+        let run = Run::from(command.current_dir(tree.path("src")).output().unwrap());
+        assert_eq!(run.pairs("functions", "path", "name"), ["b.c:twin"], "{query}");
+    }
 }
