@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use weakspot_engine::{Order, Ranking};
 use weakspot_ir::Rule;
 use weakspot_known::Database;
-use weakspot_models::Model;
+use weakspot_models::{Model, Subject};
 use weakspot_values::Library;
 
 use super::config::{Config, RuleName};
@@ -47,7 +47,8 @@ impl Checks {
                 open_database(path).with_context(|| format!("cannot use the database {}", path.display()));
             settings.databases.push(database?);
         }
-        let models = self.open_models()?;
+        let mut models = self.open_models()?;
+        settings.judge = models.extract_if(.., |model| model.subject() == Subject::Slice).next();
         settings.ranking = (top > 0).then_some(Ranking { order, top, models });
         Ok(())
     }

@@ -8,6 +8,7 @@ mod hostile;
 mod images;
 mod invariance;
 mod known;
+mod learned;
 mod learning;
 mod ranking;
 mod readers;

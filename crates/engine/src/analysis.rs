@@ -7,6 +7,7 @@ use weakspot_known::Database;
 use weakspot_report::{Failure, Report, ScannedFile};
 use weakspot_values::Library;
 
+use crate::judge::{self, Judge};
 use crate::review::{self, Files};
 use crate::{Body, Code, CodeFile, Loaded, Ranking, Settings, guarded, rank};
 
@@ -27,9 +28,10 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
         || pairs().filter_map(|(file, unit)| Some(rank::inputs(file, unit, ranking?))).collect(),
         || needs_flow.then(library),
     );
+    let judge = rules.contains(&&judge::RULE).then(|| Judge::new(&files, &paths, settings.judge.as_ref()));
     // Side by side, so that matching fills the time that flow spends waiting for callees.
     let (flow, known) = rayon::join(
-        || if needs_flow { weakspot_flow::analyse(units, library()) } else { Analysis::default() },
+        || if needs_flow { follow(units, library(), judge.as_ref()) } else { Analysis::default() },
         || rules.iter().any(is_known_cve).then(|| known_flaws(&files, &paths, &settings.databases)),
     );
     report.failures.extend(flow.failures.into_iter().map(|failure| Failure {
@@ -37,6 +39,7 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
         message: format!("`{}` was not analysed: {}", failure.location.function, failure.message),
     }));
     let mut findings = flow.findings;
+    findings.extend(judge.map(|judge| judge.findings(&findings, &flow.vouched)).unwrap_or_default());
     for outcome in known.into_iter().flatten() {
         match outcome {
             Ok(found) => findings.extend(found),
@@ -49,6 +52,11 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
         rank::rank(&files, &model_inputs, ranking, &mut report);
     }
     report
+}
+
+fn follow(units: Vec<Unit>, library: &Library, judge: Option<&Judge>) -> Analysis {
+    let weigh = judge.map(|judge| |unit, function, operations| judge.weigh(unit, function, operations));
+    weakspot_flow::analyse_with(units, library, weigh.as_ref().map(|weigh| weigh as _))
 }
 
 fn describe((file, unit): (&CodeFile, &Unit)) -> ScannedFile {

@@ -4,6 +4,7 @@ mod analysis;
 mod baseline;
 mod build;
 pub mod git;
+mod judge;
 mod load;
 mod patterns;
 mod project;
@@ -27,7 +28,7 @@ use weakspot_report::Report;
 
 /// Every rule, in the order that lists show them.
 pub fn rules() -> Vec<&'static Rule> {
-    weakspot_flow::RULES.iter().copied().chain([&weakspot_known::RULE]).collect()
+    weakspot_flow::RULES.iter().copied().chain([&judge::RULE, &weakspot_known::RULE]).collect()
 }
 
 /// Whatever goes wrong with one file costs that file, and is among the report's failures.

@@ -3,6 +3,7 @@
 use weakspot_binary::Cpu;
 use weakspot_ir::Rule;
 use weakspot_known::Database;
+use weakspot_models::Model;
 use weakspot_values::Library;
 
 use crate::{Build, Patterns, Project, Ranking};
@@ -19,6 +20,8 @@ pub struct Settings {
     /// `None` for the built-in table, which is then loaded only if something is analysed.
     pub library: Option<Library>,
     pub databases: Vec<Database>,
+    /// A model of slices, in place of the built-in one.
+    pub judge: Option<Model>,
     pub ranking: Option<Ranking>,
     pub progress: Box<dyn Progress>,
 }
@@ -36,6 +39,7 @@ impl Settings {
             rules_off: Vec::new(),
             library: None,
             databases: vec![Database::builtin()],
+            judge: None,
             ranking: None,
             progress: Box::new(()),
         }

@@ -41,6 +41,8 @@ pub struct Analysis {
     pub failures: Vec<Failure>,
     /// For each unit, and each of its functions.
     pub tallies: Vec<Vec<Tally>>,
+    /// With a judge, the operations that are sound with what one of their function's callers gives it.
+    pub vouched: Vec<Location>,
 }
 
 #[derive(Debug)]
@@ -60,6 +62,7 @@ pub fn analyse_with(mut units: Vec<Unit>, library: &Library, judge: Option<Judge
     let mut summaries = vec![Summary::UNKNOWN; program.routines.len()];
     let mut tallies = vec![Tally::default(); program.routines.len()];
     let (mut entries, mut failures, mut settled) = (Vec::new(), Vec::new(), Settled::default());
+    let mut vouched = Vec::new();
     for mut level in program.levels() {
         // The largest first, so that no thread is left alone with one at the end.
         level.sort_by_key(|&routine| std::cmp::Reverse(program.routine(routine).size));
@@ -69,6 +72,7 @@ pub fn analyse_with(mut units: Vec<Unit>, library: &Library, judge: Option<Judge
             summaries[id.0 as usize] = outcome.summary;
             tallies[id.0 as usize] = outcome.tally;
             entries.extend(outcome.entries);
+            vouched.extend(outcome.vouched);
             for (call, parameters) in outcome.settled {
                 settled.entry(call).and_modify(|known| *known = known.with(parameters)).or_insert(parameters);
             }
@@ -81,7 +85,7 @@ pub fn analyse_with(mut units: Vec<Unit>, library: &Library, judge: Option<Judge
     let mut tallies = tallies.into_iter();
     let tallies =
         program.units.iter().map(|unit| tallies.by_ref().take(unit.functions.len()).collect()).collect();
-    Analysis { findings: reports::distinct_findings(entries), failures, tallies }
+    Analysis { findings: reports::distinct_findings(entries), failures, tallies, vouched }
 }
 
 #[derive(Default)]
@@ -90,6 +94,7 @@ struct Outcome {
     tally: Tally,
     entries: Vec<(Key, Entry)>,
     settled: Settled,
+    vouched: Vec<Location>,
     failure: Option<String>,
 }
 
@@ -106,8 +111,16 @@ fn analyse_routine(
             judge.map(|_| slices::Sightings::for_routine(machine.routine())).unwrap_or_default();
         let failure = (!machine.run()).then(|| "the function is too complex to follow to its end".to_owned());
         judge.into_iter().for_each(|judge| slices::show(program, routine, &machine.sightings, judge));
+        let vouched = machine.sightings.vouched.iter().map(|&site| machine.location(site)).collect();
         let Machine { summary, verdicts, reports, settled, .. } = machine;
-        Outcome { summary, tally: verdicts.tally(), entries: reports.into_entries(), settled, failure }
+        Outcome {
+            summary,
+            tally: verdicts.tally(),
+            entries: reports.into_entries(),
+            settled,
+            vouched,
+            failure,
+        }
     };
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
         let cause =

@@ -56,10 +56,11 @@ impl Model {
     pub fn built_in(subject: Subject) -> Option<&'static Model> {
         static SOURCE: OnceLock<Option<Model>> = OnceLock::new();
         static BINARY: OnceLock<Option<Model>> = OnceLock::new();
+        static SLICE: OnceLock<Option<Model>> = OnceLock::new();
         let (cell, bytes): (_, &[u8]) = match subject {
             Subject::Source => (&SOURCE, include_bytes!("../built-in/source.model")),
             Subject::Binary => (&BINARY, include_bytes!("../built-in/binary.model")),
-            Subject::Slice => return None,
+            Subject::Slice => (&SLICE, include_bytes!("../built-in/slice.model")),
         };
         cell.get_or_init(|| Model::from_bytes(bytes).ok()).as_ref()
     }

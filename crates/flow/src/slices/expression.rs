@@ -9,6 +9,7 @@ use weakspot_ir::{BinaryOp, Name, SymbolId, Type, Var};
 
 /// Expressions are looked into only this deep, so that one that shares its parts can't take long.
 const DEEPEST: u32 = 6;
+const MOST_LEAVES: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Id(pub u32);
@@ -149,7 +150,10 @@ impl Expressions {
     }
 
     fn gather(&self, id: Id, negated: bool, depth: u32, leaves: &mut SmallVec<[Leaf; 4]>) {
-        let Some(depth) = depth.checked_sub(1).filter(|_| self.varies(id)) else { return };
+        let Some(depth) = depth.checked_sub(1).filter(|_| self.varies(id) && leaves.len() < MOST_LEAVES)
+        else {
+            return;
+        };
         match self.node(id) {
             Node::Var(..) | Node::Load(_) | Node::Call(..) => leaves.push(Leaf { id, negated }),
             Node::Convert(from, _) => self.gather(from, negated, depth, leaves),

@@ -2,11 +2,11 @@
 
 use weakspot_ir::Comparison;
 
-use super::Link;
+use super::checks::{Check, Mention, Via};
 use super::expression::Id;
 use super::order::At;
-use super::outline::{Check, Mention, Via};
 use super::trace::{Slicer, Strand};
+use super::{Link, Risk};
 
 /// How many tests of one value are looked at, going back from the operation.
 const MOST_TESTS: usize = 12;
@@ -55,6 +55,9 @@ impl Slicer<'_> {
         let mut elsewhere = false;
         for mention in before.iter().rev().take(MOST_TESTS).take_while(|it| check_of(it).at >= since) {
             let check = check_of(mention);
+            if !strand.is_value() && self.counts_up_to(check) {
+                continue;
+            }
             let standing = self.standing(check);
             if standing == Standing::Elsewhere {
                 elsewhere = true;
@@ -82,8 +85,8 @@ impl Slicer<'_> {
             }
         }
         if strand.depth == 0 {
-            let next_set =
-                outline.assignments_to(holder).iter().map(|it| it.at).find(|&at| at > self.sink.at);
+            let sets = outline.assignments_to(holder);
+            let next_set = sets.get(sets.partition_point(|it| it.at <= self.sink.at)).map(|it| it.at);
             let later = after.first().map(check_of).filter(|it| next_set.is_none_or(|at| it.at < at));
             self.facts.add_if(elsewhere, aspects.tested, "in another branch");
             if let Some(check) = later {
@@ -91,6 +94,13 @@ impl Slicer<'_> {
                 self.facts.add(aspects.tested, if with_zero { "later, with zero" } else { "later" });
             }
         }
+    }
+
+    /// Whether it is the test of a loop whose counter is the operation's index. That says nothing of the limit.
+    fn counts_up_to(&self, check: &Check) -> bool {
+        matches!(self.sink.risk, Risk::IndexedRead | Risk::IndexedWrite)
+            && self.limit.is_some_and(|(_, at)| at == check.at)
+            && self.outline.order.loops(self.sink.at.block).any(|lap| lap.start == check.at.block)
     }
 
     fn relation(

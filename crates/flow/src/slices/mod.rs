@@ -1,11 +1,14 @@
 //! Lists the risky operations that the paths left undecided, each with its facts and the lines it depends on.
+//! One counts only if something that it depends on has had no test at all.
 //!
 //! The machine drops paths, so what it saw shifts with every edit. Slices therefore come from the function's
 //! own text, in one pass that follows no path, and the machine adds only its verdicts.
 
+mod checks;
 mod expression;
 mod facts;
 mod guards;
+mod names;
 mod order;
 mod outline;
 mod sightings;
@@ -43,12 +46,15 @@ pub enum Risk {
     /// A length is made smaller.
     Subtraction,
     Divisor,
-    Shift,
-    /// A pointer from a call or a member is used.
+    /// A pointer from a call is used.
     Dereference,
 }
 
 impl Risk {
+    fn is_cursor(self) -> bool {
+        matches!(self, Risk::CursorRead | Risk::CursorWrite)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Risk::IndexedRead => "indexed_read",
@@ -62,7 +68,7 @@ impl Risk {
             Risk::AllocationSize => "allocation_size",
             Risk::Subtraction => "subtraction",
             Risk::Divisor => "divisor",
-            Risk::Shift => "shift",
+
             Risk::Dereference => "dereference",
         }
     }

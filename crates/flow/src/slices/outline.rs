@@ -1,13 +1,12 @@
 //! One pass over a function: where each variable or member is set, where it is tested, and where it is at risk.
 
 use rustc_hash::FxHashMap;
-use weakspot_ir::{
-    BinaryOp, BlockId, Call, Comparison, Definition, Kind, Op, Operand, Place, Terminator, Test, Type, Var,
-};
+use weakspot_ir::{BinaryOp, Call, Definition, Kind, Op, Operand, Place, Terminator, Type, Var};
 use weakspot_values::library::Behaviour;
 
+use super::checks::{Check, Mention};
 use super::expression::{Expressions, Id, Node, digest};
-use super::facts::{measures, shouts};
+use super::names::{caps, may_assert, shouts};
 use super::order::{At, Order};
 use super::sinks::Sink;
 use super::{Risk, Sightings};
@@ -23,35 +22,6 @@ pub(super) struct Assignment {
     pub by_address: bool,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Check {
-    pub at: At,
-    /// `None` for a `switch`, or a macro that may be an assertion.
-    pub comparison: Option<Comparison>,
-    pub sides: [Id; 2],
-    /// Where control goes when it holds, and when it doesn't.
-    pub targets: Option<[BlockId; 2]>,
-    /// It is about a length, or the end of a buffer.
-    pub measures: bool,
-}
-
-/// How a check involves a value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Via {
-    Itself,
-    Arithmetic,
-    Call,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Mention {
-    pub holder: Id,
-    pub check: u32,
-    pub side: u8,
-    pub negated: bool,
-    pub via: Via,
-}
-
 pub(super) struct Outline<'a> {
     pub program: &'a Program<'a>,
     pub routine: &'a Routine<'a>,
@@ -62,7 +32,7 @@ pub(super) struct Outline<'a> {
     pub sinks: Vec<Sink>,
     /// These two end up sorted by holder, then by place.
     assignments: Vec<Assignment>,
-    mentions: Vec<Mention>,
+    pub mentions: Vec<Mention>,
 
     /// The rest serves the pass itself.
     pub at: At,
@@ -196,7 +166,9 @@ impl<'a> Outline<'a> {
             }
             Op::Binary { op, ty, left, right, .. } => {
                 let (left, right) = (self.operand(left), self.operand(right));
-                self.arithmetic(op, ty, left, right);
+                if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+                    self.division(ty, right);
+                }
                 (Node::Binary(op, left, right), ty)
             }
             Op::Distance { left, right, .. } => (
@@ -259,7 +231,8 @@ impl<'a> Outline<'a> {
                 self.assign(holder, id, true);
             }
         }
-        if call.to.is_none() && may_assert(self.expressions.name(callee)) {
+        let name = self.expressions.name(callee);
+        if if call.to.is_none() { may_assert(name) } else { caps(name) } {
             self.check(None, [id, Id::UNKNOWN], None);
         }
         node
@@ -285,64 +258,6 @@ impl<'a> Outline<'a> {
         self.assignments.push(assignment);
         self.latest.insert(holder, assignment);
     }
-
-    fn test(&mut self, test: &Test, targets: Option<[BlockId; 2]>) {
-        let sides = [self.operand(test.left), self.operand(test.right)];
-        self.check(Some(test.comparison), sides, targets);
-    }
-
-    fn check(&mut self, comparison: Option<Comparison>, sides: [Id; 2], targets: Option<[BlockId; 2]>) {
-        let first = self.mentions.len();
-        for (side, id) in (0..).zip(sides) {
-            let whole = Mention {
-                holder: id,
-                check: self.checks.len() as u32,
-                side,
-                negated: false,
-                via: Via::Itself,
-            };
-            self.mention(whole, 2);
-        }
-        let is_order = matches!(comparison, Some(Comparison::Less | Comparison::LessOrEqual));
-        let measures = is_order && sides.iter().all(|&side| self.expressions.ty(side).kind == Kind::Pointer)
-            || self.mentions[first..].iter().any(|it| measures(self.expressions.name(it.holder)));
-        self.last_measured = if measures { self.at } else { self.last_measured };
-        self.checks.push(Check { at: self.at, comparison, sides, targets, measures });
-    }
-
-    /// A test of a variable is also one of what it was just computed from, and a test of a call of its arguments.
-    fn mention(&mut self, whole: Mention, depth: u32) {
-        let is_alone = |leaf| leaf == self.expressions.unconverted(whole.holder);
-        let leaves = self.expressions.leaves(whole.holder);
-        let via = match leaves[..] {
-            [leaf] if is_alone(leaf.id) => whole.via,
-            _ if whole.via == Via::Call => Via::Call,
-            _ => Via::Arithmetic,
-        };
-        for leaf in leaves {
-            let mention = Mention { holder: leaf.id, negated: whole.negated != leaf.negated, via, ..whole };
-            self.mentions.push(mention);
-            if depth == 0 {
-                continue;
-            } else if let Node::Call(_, last) = self.expressions.node(leaf.id) {
-                let arguments: smallvec::SmallVec<[Id; 4]> =
-                    self.expressions.arguments(last).take(4).collect();
-                arguments
-                    .into_iter()
-                    .for_each(|holder| self.mention(Mention { holder, via: Via::Call, ..mention }, 0));
-            } else if let Some(&set) = self.latest(leaf.id).filter(|it| !it.by_address && via != Via::Call)
-                && self.order.always_precedes(set.at, self.at)
-            {
-                self.mention(Mention { holder: set.value, ..mention }, depth - 1);
-            }
-        }
-    }
-}
-
-fn may_assert(callee: weakspot_ir::Name) -> bool {
-    ["ssert", "ASSERT", "heck", "CHECK", "REQUIRE", "ENSURE", "_SIZE", "alidate"]
-        .iter()
-        .any(|it| callee.contains(it))
 }
 
 fn of_holder<T>(sorted: &[T], holder: Id, key: impl Fn(&T) -> Id) -> &[T] {

@@ -1,17 +1,21 @@
 //! What the paths saw at each instruction of the analysed function.
 
+use rustc_hash::FxHashSet;
 use weakspot_values::Linear;
 
 use super::order::At;
-use crate::machine::{Bounds, Machine, State, What};
+use crate::machine::{Bounds, Machine, Purpose, Site, State, What};
 use crate::program::Routine;
 use crate::rules::Event;
+
+/// An allocation that can be no larger has neither wrapped nor exhausted anything.
+const HARMLESS_SIZE: i128 = 1 << 24;
 
 /// Each field holds if it did on any path.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sighting {
     pub seen: bool,
-    /// The bounds of an access, or that a divisor isn't zero, couldn't be shown.
+    /// It couldn't be shown to be sound.
     pub open: bool,
     pub overrun: bool,
     pub maybe_null: bool,
@@ -31,6 +35,8 @@ pub(super) struct Sighting {
 pub(crate) struct Sightings {
     block_starts: Vec<u32>,
     all: Vec<Sighting>,
+    /// The instructions of callees that a path found sound, with what this function gives them.
+    pub vouched: FxHashSet<Site>,
 }
 
 impl Sightings {
@@ -38,7 +44,11 @@ impl Sightings {
         let starts = routine.function.blocks.iter().scan(0, |next, block| {
             Some(std::mem::replace(next, *next + block.instructions.len() as u32 + 1))
         });
-        Sightings { block_starts: starts.collect(), all: vec![Sighting::default(); routine.size] }
+        Sightings {
+            block_starts: starts.collect(),
+            all: vec![Sighting::default(); routine.size],
+            vouched: FxHashSet::default(),
+        }
     }
 
     fn place(&self, block: u32, index: u32) -> usize {
@@ -53,40 +63,61 @@ impl Sightings {
 #[inline]
 pub(crate) fn observe(machine: &mut Machine, state: &State, event: &Event) {
     let is_risky = matches!(event, Event::Access { .. } | Event::Size { .. } | Event::Divide { .. });
-    if is_risky && machine.depth() == 0 && !machine.sightings.all.is_empty() {
+    if !is_risky || machine.sightings.all.is_empty() {
+        return;
+    }
+    let sound = is_sound(machine, state, event);
+    if machine.depth() == 0 {
         let place = machine.sightings.place(machine.site.block, machine.site.index);
-        machine.sightings.all[place] = sight(machine, state, event, machine.sightings.all[place]);
+        let mut sighting = machine.sightings.all[place];
+        (sighting.seen, sighting.open) = (true, sighting.open || sound == Some(false));
+        sighting.see(machine, state, event);
+        machine.sightings.all[place] = sighting;
+    } else if sound == Some(true) {
+        machine.sightings.vouched.insert(machine.site);
     }
 }
 
-fn sight(machine: &Machine, state: &State, event: &Event, mut sighting: Sighting) -> Sighting {
-    sighting.seen = true;
+/// `None` for an event that says nothing of its instruction's risk.
+fn is_sound(machine: &Machine, state: &State, event: &Event) -> Option<bool> {
     match *event {
-        Event::Access { access, target, bounds, .. } => {
-            sighting.open |= !matches!(bounds, Bounds::Kept);
-            sighting.overrun |= matches!(bounds, Bounds::Broken(_));
-            let Some(target) = target else { return Sighting { maybe_null: true, ..sighting } };
-            sighting.maybe_null |= state.facts.range_of(&machine.space, target.object).low <= 0;
-            sighting.extent_known |=
-                access.pointer.window > 0 || machine.size_of(state, target.object).is_some();
-            if access.via.is_none() {
-                sighting.measure(machine, state, &target.offset);
-            }
+        // Such as the stream that `fread` needs.
+        Event::Access { access, bounds: Bounds::Undecided, .. }
+            if access.via.is_some() && access.size.sum.as_constant() == Some(1) =>
+        {
+            None
         }
-        Event::Size { given, .. } => {
-            sighting.may_wrap |= matches!(machine.event(given.note).what, What::Wrap { .. });
-            sighting.measure(machine, state, &given.sum);
+        Event::Access { bounds, .. } => Some(matches!(bounds, Bounds::Kept)),
+        Event::Size { size, purpose: Purpose::Allocation, .. } => {
+            Some(machine.range(state, &size.sum).high <= HARMLESS_SIZE)
         }
-        Event::Divide { divisor } => {
-            sighting.open |= state.facts.is_zero(&machine.space, &divisor.sum) != Some(false);
-            sighting.measure(machine, state, &divisor.sum);
-        }
-        _ => {}
+        Event::Divide { divisor } => Some(state.facts.is_zero(&machine.space, &divisor.sum) == Some(false)),
+        _ => None,
     }
-    sighting
 }
 
 impl Sighting {
+    fn see(&mut self, machine: &Machine, state: &State, event: &Event) {
+        match *event {
+            Event::Access { access, target: Some(target), bounds, .. } => {
+                self.overrun |= matches!(bounds, Bounds::Broken(_));
+                self.maybe_null |= state.facts.range_of(&machine.space, target.object).low <= 0;
+                self.extent_known |=
+                    access.pointer.window > 0 || machine.size_of(state, target.object).is_some();
+                if access.via.is_none() {
+                    self.measure(machine, state, &target.offset);
+                }
+            }
+            Event::Access { .. } => self.maybe_null = true,
+            Event::Size { given, .. } => {
+                self.may_wrap |= matches!(machine.event(given.note).what, What::Wrap { .. });
+                self.measure(machine, state, &given.sum);
+            }
+            Event::Divide { divisor } => self.measure(machine, state, &divisor.sum),
+            _ => {}
+        }
+    }
+
     fn measure(&mut self, machine: &Machine, state: &State, sum: &Linear) {
         if sum.symbols().is_empty() {
             return;

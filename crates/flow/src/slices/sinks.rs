@@ -5,7 +5,7 @@ use weakspot_values::library::{Arg, Behaviour, Extent};
 
 use super::Risk;
 use super::expression::{Id, Node};
-use super::facts::measures;
+use super::names::measures;
 use super::order::At;
 use super::outline::Outline;
 use super::sightings::Sighting;
@@ -37,9 +37,7 @@ impl Outline<'_> {
         let Sighting { seen, open, maybe_null, .. } = sink.sighting;
         let is_settled = match sink.risk {
             Risk::Dereference => !maybe_null,
-            Risk::Advance | Risk::PassedLength | Risk::AllocationSize | Risk::Subtraction | Risk::Shift => {
-                false
-            }
+            Risk::Advance | Risk::PassedLength | Risk::Subtraction => false,
             _ => !open,
         };
         if seen && is_settled || !self.expressions.varies(sink.value) {
@@ -48,8 +46,7 @@ impl Outline<'_> {
         let key = (sink.risk, sink.value, sink.buffer);
         if let Some(&earlier) = self.last_sinks.get(&key) {
             let at = self.sinks[earlier].at;
-            let is_cursor = matches!(sink.risk, Risk::CursorRead | Risk::CursorWrite);
-            let changed = match is_cursor {
+            let changed = match sink.risk.is_cursor() {
                 true => self.last_measured > at,
                 false => (self.expressions.leaves(sink.value).iter())
                     .any(|leaf| self.latest(leaf.id).is_some_and(|it| it.at >= at)),
@@ -84,12 +81,14 @@ impl Outline<'_> {
     fn is_overlay(&self, pointer: Id) -> bool {
         let is_inside = |id| match self.expressions.node(id) {
             Node::Element(base, _) => {
-                !matches!(self.expressions.node(base), Node::Field(..) | Node::Global(..))
+                matches!(self.expressions.node(base), Node::Var(..))
             }
             node => matches!(node, Node::Binary(BinaryOp::Add, ..)),
         };
         matches!(self.expressions.node(pointer), Node::Var(..))
-            && self.latest(pointer).is_some_and(|it| is_inside(it.value))
+            && self
+                .latest(pointer)
+                .is_some_and(|it| self.order.always_precedes(it.at, self.at) && is_inside(it.value))
     }
 
     fn cursor(&mut self, risk: Risk, pointer: Id, bytes: i64, callee: Name) {
@@ -109,7 +108,7 @@ impl Outline<'_> {
     }
 
     fn dereference(&mut self, pointer: Id, callee: Name) {
-        let is_fetched = |id| matches!(self.expressions.node(id), Node::Call(..) | Node::Load(_));
+        let is_fetched = |id| matches!(self.expressions.node(id), Node::Call(..));
         let sink = self.sink(Risk::Dereference, pointer);
         if (!sink.sighting.seen || sink.sighting.maybe_null)
             && (is_fetched(pointer) || self.latest(pointer).is_some_and(|it| is_fetched(it.value)))
@@ -118,12 +117,9 @@ impl Outline<'_> {
         }
     }
 
-    pub fn arithmetic(&mut self, op: BinaryOp, ty: Type, left: Id, right: Id) {
-        match op {
-            _ if ty.kind == Kind::Float => {}
-            BinaryOp::Div | BinaryOp::Rem => self.list(self.sink(Risk::Divisor, right)),
-            BinaryOp::Shl => self.list(Sink { buffer: left, ..self.sink(Risk::Shift, right) }),
-            _ => {}
+    pub fn division(&mut self, ty: Type, divisor: Id) {
+        if ty.kind != Kind::Float {
+            self.list(self.sink(Risk::Divisor, divisor));
         }
     }
 
@@ -158,12 +154,20 @@ impl Outline<'_> {
                     }
                 }
             }
-            _ => {
-                for &[buffer, value] in values.array_windows() {
-                    if self.is_length(value) && !self.is_length(buffer) {
-                        self.list(Sink { buffer, callee: name, ..self.sink(Risk::PassedLength, value) });
-                    }
+            _ => self.undescribed(name, values),
+        }
+    }
+
+    fn undescribed(&mut self, callee: Name, values: &[Id]) {
+        for &[buffer, value] in values.array_windows() {
+            match (self.expressions.node(buffer), self.expressions.ty(buffer).kind) {
+                // What follows a literal is only logged.
+                (Node::Global(_, name), _) if name.is_empty() => return,
+                (Node::Number(_) | Node::Named(_), _) => {}
+                (_, Kind::Pointer | Kind::Unknown) if self.is_length(value) && !self.is_length(buffer) => {
+                    self.list(Sink { buffer, callee, ..self.sink(Risk::PassedLength, value) })
                 }
+                _ => {}
             }
         }
     }
@@ -188,7 +192,9 @@ impl Outline<'_> {
                 None => {
                     let last = values.last().copied().unwrap_or_default();
                     let sink = Sink { buffer: given(Some(it.to)), callee, ..self.sink(Risk::TextCopy, last) };
-                    self.list(sink);
+                    if !matches!(self.expressions.ty(last).kind, Kind::Signed | Kind::Unsigned) {
+                        self.list(sink);
+                    }
                     (Risk::TextCopy, [None; 2], Some(it.to), it.from)
                 }
             },

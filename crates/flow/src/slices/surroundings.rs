@@ -2,10 +2,10 @@
 
 use weakspot_ir::{Comparison, Pointee};
 
+use super::checks::Check;
 use super::expression::{Id, Node};
-use super::facts::measures;
 use super::guards::Standing;
-use super::outline::Check;
+use super::names::{measures, parses};
 use super::trace::Slicer;
 use super::{Link, Risk};
 use crate::conventions::Convention;
@@ -13,20 +13,37 @@ use crate::conventions::Convention;
 /// How many tests, of any value, are looked at going back from the operation.
 const MOST_TESTS: usize = 32;
 
-impl Slicer<'_> {
+/// The last test of a length before an operation, and the ways in which it falls short.
+struct Room<'a> {
+    check: &'a Check,
+    standing: Standing,
+    outside_loop: bool,
+    before_move: bool,
+    too_little: bool,
+}
+
+impl<'a> Slicer<'a> {
     pub fn surroundings(&mut self) {
         let (outline, sink) = (self.outline, self.sink);
         self.facts.add("risk", sink.risk.name());
-        self.facts.add_name("done by", sink.callee);
-        self.facts.add_name("function", outline.routine.function.name);
+        self.facts.add_if(parses(outline.routine.function.name), "function", "a parser");
+        self.facts.add_if(!sink.callee.is_empty(), "done by", "a call");
+        self.facts.add_if(parses(sink.callee), "done by", "a parser");
         outline.order.loops(sink.at.block).take(3).for_each(|_| self.facts.add("inside", "a loop"));
-        self.buffer(sink.buffer, "buffer", "buffer named");
-        self.buffer(sink.source, "source", "source named");
-        self.room();
-        self.verdict();
+        self.buffer(sink.buffer, "buffer");
+        self.buffer(sink.source, "source");
+        let governs = |(_, standing): &(_, Standing)| matches!(standing, Standing::Decides(_));
+        if sink.risk != Risk::Dereference {
+            self.describe_room();
+            self.verdict();
+        }
+        let governing = self.earlier_checks().find(governs);
+        if let Some((check, _)) = governing {
+            self.depend(check.at, Link::Governs, Id::UNKNOWN, outline.digest_of(check));
+        }
     }
 
-    fn buffer(&mut self, pointer: Id, aspect: &'static str, named: &'static str) {
+    fn buffer(&mut self, pointer: Id, aspect: &'static str) {
         let (outline, expressions) = (self.outline, &self.outline.expressions);
         let base = match expressions.node(pointer) {
             Node::Unknown => return,
@@ -34,7 +51,7 @@ impl Slicer<'_> {
             _ => pointer,
         };
         self.facts.add_if(base != pointer, aspect, "at an offset");
-        self.facts.add_name(named, expressions.name(base));
+
         let set = self.last_set(base, self.sink.at);
         if let Some(set) = set {
             self.depend_on(set);
@@ -71,52 +88,65 @@ impl Slicer<'_> {
         self.facts.add(aspect, kind);
     }
 
+    /// The nearest first.
+    fn earlier_checks(&self) -> impl Iterator<Item = (&'a Check, Standing)> {
+        let checks = &self.outline.checks;
+        let before = &checks[..checks.partition_point(|it| it.at < self.sink.at)];
+        before.iter().rev().take(MOST_TESTS).map(|check| (check, self.standing(check)))
+    }
+
     /// Whatever limits an access is often a test of another value, the buffer's length.
-    fn room(&mut self) {
+    fn room(&self) -> Option<Room<'a>> {
         let (outline, sink) = (self.outline, self.sink);
-        let is_cursor = matches!(sink.risk, Risk::CursorRead | Risk::CursorWrite);
-        let (before, after) = outline.checks.split_at(outline.checks.partition_point(|it| it.at < sink.at));
-        let (mut governed, mut nearest) = (false, None);
-        for check in before.iter().rev().take(MOST_TESTS) {
-            let standing = self.standing(check);
-            let is_measure = check.measures && standing != Standing::Elsewhere && nearest.is_none();
-            nearest = if is_measure { Some((check, standing)) } else { nearest };
-            if is_measure && is_cursor {
-                self.depend(check.at, Link::Tests, self.measured(check), outline.digest_of(check));
-            } else if !governed && matches!(standing, Standing::Decides(_)) {
-                governed = true;
-                self.depend(check.at, Link::Governs, Id::UNKNOWN, outline.digest_of(check));
-            }
-        }
-        if sink.risk == Risk::Dereference {
-            return;
-        }
+        let (check, standing) =
+            self.earlier_checks().find(|it| it.0.measures && it.1 != Standing::Elsewhere)?;
+        let lap = outline.order.loops(sink.at.block).next();
+        let proved = check.sides.iter().find_map(|&side| outline.expressions.number(side));
+        let is_cursor = sink.risk.is_cursor();
+        Some(Room {
+            check,
+            standing,
+            outside_loop: lap.is_some_and(|lap| check.at.block < lap.start),
+            before_move: is_cursor && self.last_set(sink.value, sink.at).is_some_and(|it| it.at > check.at),
+            too_little: is_cursor && proved.is_some_and(|bytes| bytes.saturating_add(1) < sink.reach),
+        })
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.room().is_some_and(|room| !room.outside_loop && !room.before_move && !room.too_little)
+    }
+
+    fn describe_room(&mut self) {
+        let (outline, sink) = (self.outline, self.sink);
         let function = outline.routine.function;
         let mut names =
             function.parameters.iter().filter_map(|it| function.variables[it.var.0 as usize].name);
         self.facts.add_if(names.any(measures), "room", "a parameter is a length");
+        let after = &outline.checks[outline.checks.partition_point(|it| it.at < sink.at)..];
         self.facts.add_if(after.iter().take(3).any(|it| it.measures), "room", "tested soon after");
-        let reach = ["behind", "1", "2", "3 or 4", "5 to 8", "more"];
-        let step = if sink.reach <= 0 { 0 } else { 1 + (2 * sink.reach.min(16) - 1).ilog2() as usize };
-        self.facts.add_if(is_cursor, "reach", reach[step]);
-        let Some((check, standing)) = nearest else { return self.facts.add("room", "never tested") };
-        let is_order = matches!(check.comparison, Some(Comparison::Less | Comparison::LessOrEqual));
-        self.facts
-            .add("room", if matches!(standing, Standing::Decides(_)) { "tested" } else { "loosely tested" });
-        self.facts.add_if(!is_order, "room", "tested for equality");
-        let lap = outline.order.loops(sink.at.block).next();
-        self.facts.add_if(
-            lap.is_some_and(|lap| check.at.block < lap.start),
-            "room",
-            "tested outside the loop",
-        );
-        self.facts.add_if(check.at.block + 3 >= sink.at.block, "room", "tested just before");
-        if is_cursor {
-            let moved = self.last_set(sink.value, sink.at).is_some_and(|it| it.at > check.at);
-            self.facts.add_if(moved, "room", "tested before the cursor moved");
-            let proved = check.sides.iter().find_map(|&side| outline.expressions.number(side));
-            let enough = proved.map(|bytes| if bytes < sink.reach { "too little" } else { "enough" });
-            enough.into_iter().for_each(|enough| self.facts.add("room", enough));
+        if sink.risk.is_cursor() {
+            let reaches = ["behind", "1", "2", "3 or 4", "5 to 8", "more"];
+            let step = if sink.reach <= 0 { 0 } else { 1 + (2 * sink.reach.min(16) - 1).ilog2() as usize };
+            self.facts.add("reach", reaches[step]);
+        }
+        let Some(room @ Room { check, .. }) = self.room() else {
+            return self.facts.add("room", "never tested");
+        };
+        if sink.risk.is_cursor() {
+            self.depend(check.at, Link::Tests, self.measured(check), outline.digest_of(check));
+        }
+        for (holds, what) in [
+            (true, if matches!(room.standing, Standing::Decides(_)) { "tested" } else { "loosely tested" }),
+            (
+                matches!(check.comparison, Some(Comparison::Equal | Comparison::NotEqual)),
+                "tested for equality",
+            ),
+            (check.at.block + 3 >= sink.at.block, "tested just before"),
+            (room.outside_loop, "tested outside the loop"),
+            (room.before_move, "tested before the cursor moved"),
+            (room.too_little, "too little"),
+        ] {
+            self.facts.add_if(holds, "room", what);
         }
     }
 
@@ -129,9 +159,6 @@ impl Slicer<'_> {
 
     fn verdict(&mut self) {
         let sighting = self.sink.sighting;
-        if self.sink.risk == Risk::Dereference {
-            return;
-        }
         for (holds, what) in [
             (sighting.overrun, "an overrun"),
             (sighting.untrusted, "untrusted data"),

@@ -5,8 +5,8 @@ use weakspot_ir::{BinaryOp, Kind, Pointee};
 use weakspot_values::library::Returns;
 
 use super::expression::{Id, Node, digest, sign};
-use super::facts::shouts;
 use super::guards::Cover;
+use super::names::{caps, measures, parses, shouts};
 use super::order::At;
 use super::outline::{Assignment, Outline};
 use super::sinks::Sink;
@@ -23,11 +23,8 @@ const MOST_ASSIGNMENTS: usize = 8;
 pub(super) struct Aspects {
     pub tested: &'static str,
     pub sometimes: &'static str,
-    named: &'static str,
-    made_of: &'static str,
     typed: &'static str,
     computed: &'static str,
-    called: &'static str,
     from: &'static str,
     untested: &'static str,
     uncapped: &'static str,
@@ -39,11 +36,8 @@ macro_rules! aspects {
         Aspects {
             tested: concat!($subject, " tested"),
             sometimes: concat!($subject, " sometimes tested"),
-            named: concat!($subject, " named"),
-            made_of: concat!($subject, " made of"),
             typed: concat!($subject, " type"),
             computed: concat!($subject, " computed"),
-            called: concat!($subject, " from a call"),
             from: concat!($subject, " from"),
             untested: concat!($subject, " untested from"),
             uncapped: concat!($subject, " with no ceiling from"),
@@ -82,13 +76,15 @@ pub(super) struct Slicer<'a> {
     pub limit: Option<(Id, At)>,
     /// The least tested of the value's sources, and how little it is tested.
     cause: (u8, Id, At),
+    /// Some source of the value, or of its limit, has had no test.
+    lacks_test: bool,
     steps: u32,
 }
 
 impl<'a> Slicer<'a> {
     pub fn new(outline: &'a Outline, sink: &'a Sink) -> Self {
-        let (slice, linked, holders, limit, cause, steps) = Default::default();
-        Slicer { outline, sink, facts: Facts::new(), slice, linked, holders, limit, cause, steps }
+        let (slice, linked, holders, limit, cause, lacks_test, steps) = Default::default();
+        Slicer { outline, sink, facts: Facts::new(), slice, linked, holders, limit, cause, lacks_test, steps }
     }
 
     pub fn operation(mut self) -> Option<Operation> {
@@ -96,6 +92,14 @@ impl<'a> Slicer<'a> {
         self.trace(sink.value, Strand { aspects: &VALUE, at: sink.at, depth: 0, cover: Cover::default() });
         if let Some((limit, at)) = self.limit {
             self.trace(limit, Strand { aspects: &LIMIT, at, depth: 0, cover: Cover::default() });
+        }
+        let is_exposed = match sink.risk {
+            Risk::CursorRead | Risk::CursorWrite => !self.is_tested() && !self.has_room(),
+            Risk::Dereference => !self.is_tested(),
+            _ => self.lacks_test,
+        };
+        if !is_exposed {
+            return None;
         }
         self.surroundings();
         self.slice.sort_by_key(|it| it.place);
@@ -113,6 +117,10 @@ impl<'a> Slicer<'a> {
             facts: self.facts,
             slice: self.slice,
         })
+    }
+
+    fn is_tested(&self) -> bool {
+        self.slice.iter().any(|it| it.link == Link::Tests)
     }
 
     /// Puts a place in the slice. Returns whether it is new there, for this holder.
@@ -171,7 +179,10 @@ impl<'a> Slicer<'a> {
             }
             Node::Binary(op, left, right) => {
                 let both_vary = expressions.varies(left) && expressions.varies(right);
-                if strand.is_value() {
+                let is_pointer = |id| expressions.ty(id).kind == Kind::Pointer;
+                if op == BinaryOp::Sub && is_pointer(left) && is_pointer(right) {
+                    self.facts.add(aspects.computed, "as a distance");
+                } else if strand.is_value() {
                     self.facts.add(if both_vary { "arithmetic on values" } else { "arithmetic" }, sign(op));
                     self.facts.add_if(strand.depth == 0, "arithmetic in place", sign(op));
                     self.facts.add_if(!strand.cover.tested, "untested arithmetic", sign(op));
@@ -192,9 +203,10 @@ impl<'a> Slicer<'a> {
         let since = last.map(|it| it.at).unwrap_or_default();
         if !self.holders.contains(&id) {
             self.holders.push(id);
-            self.facts.add_name(
-                if strand.depth == 0 { aspects.named } else { aspects.made_of },
-                outline.expressions.name(id),
+            self.facts.add_if(
+                strand.depth == 0 && measures(outline.expressions.name(id)),
+                aspects.typed,
+                "a length",
             );
             self.facts.add_type(aspects.typed, outline.expressions.ty(id));
         }
@@ -218,8 +230,8 @@ impl<'a> Slicer<'a> {
                 let earlier = Strand { at: set.at, depth: strand.depth + 1, ..strand };
                 match outline.expressions.node(set.value) {
                     Node::Call(callee, _) if set.by_address => {
-                        self.facts.add_name(aspects.called, outline.expressions.name(callee));
-                        self.origin("a call's output", id, earlier);
+                        let reads = parses(outline.expressions.name(callee));
+                        self.origin(if reads { "a parser's output" } else { "a call's output" }, id, earlier);
                     }
                     Node::Number(0) => self.facts.add(aspects.from, "zero"),
                     _ if !outline.expressions.varies(set.value) => self.facts.add(aspects.from, "a constant"),
@@ -261,14 +273,9 @@ impl<'a> Slicer<'a> {
             .and_then(|it| self.last_set(it, strand.at))
             .filter(|it| it.by_address);
         let set = filler.or_else(|| self.last_set(whole, strand.at));
-        if owner != address && strand.is_value() {
-            self.facts.add_name("value in", expressions.name(whole));
-        }
+
         if let Some(set) = set {
             self.depend_on(set);
-            if strand.is_value() {
-                self.facts.add_name("value in what comes from", expressions.name(set.value));
-            }
         }
         match (set.map(|it| expressions.node(it.value)), expressions.node(owner)) {
             _ if filler.is_some() => "what a call filled",
@@ -284,11 +291,11 @@ impl<'a> Slicer<'a> {
         }
     }
 
-    fn call(&mut self, id: Id, mut strand: Strand) {
+    fn call(&mut self, id: Id, strand: Strand) {
         let (outline, expressions) = (self.outline, &self.outline.expressions);
         let Node::Call(callee, last) = expressions.node(id) else { return };
         let name = expressions.name(callee);
-        self.facts.add_name(strand.aspects.called, name);
+
         let behaviour = outline.behaviour(callee);
         let origin = match (behaviour.map(|it| it.returns), outline.convention(callee)) {
             (_, Some(Convention::Decodes { bits: ..=16, .. })) => "a short decoded number",
@@ -301,13 +308,8 @@ impl<'a> Slicer<'a> {
             (_, Some(Convention::Allocates)) => "an allocation",
             _ if behaviour.is_some_and(|it| it.allocates.is_some()) => "an allocation",
             (Some(_), _) => "a library call",
-            _ if ["min", "min_t", "clamp"].contains(&&*name)
-                || name.ends_with("MIN")
-                || name.ends_with("Min") =>
-            {
-                strand.cover.capped = true;
-                "a minimum"
-            }
+            _ if caps(name) => "a minimum",
+            _ if parses(name) => "a parser",
             _ if shouts(name) => "a macro",
             _ => "a call",
         };
@@ -333,6 +335,8 @@ impl<'a> Slicer<'a> {
                 lack,
             );
         }
+        self.lacks_test |= !cover.tested;
+        self.facts.add_if(!cover.tested && strand.depth == 0, aspects.untested, "where it is used");
         let neglect = 1 + u8::from(!cover.tested) + u8::from(!cover.capped);
         if neglect > self.cause.0 {
             self.cause = (neglect, id, strand.at);

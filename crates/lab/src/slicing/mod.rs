@@ -5,7 +5,7 @@ mod change;
 use std::{collections::BTreeMap, path::Path, sync::Mutex};
 
 use anyhow::{Result, ensure};
-use change::Change;
+
 use rayon::prelude::*;
 use weakspot_features::Subject;
 use weakspot_flow::Operation;
@@ -84,7 +84,7 @@ impl Batch {
 /// The operations of each function, by its name.
 type Functions = BTreeMap<Name, Vec<Operation>>;
 
-/// `None` for code that is past a limit, or not understood to its end.
+/// `None` for code that is past a limit.
 fn functions(row: &Row) -> Option<Functions> {
     // As a header, its content decides between C and C++.
     let path = row.other.get("path").and_then(|path| path.as_str()).unwrap_or("function.h");
@@ -103,41 +103,37 @@ fn rows(row: &Row, fix: Option<&Row>) -> Vec<Row> {
     let Some(fix) = fix else {
         let lines: Vec<_> = row.code.lines().collect();
         let all = before.iter().flat_map(|(name, operations)| operations.iter().map(move |it| (*name, it)));
-        return all.map(|(name, it)| slice_row(row, &lines, name, it, Change::None)).collect();
+        return all.map(|(name, it)| slice_row(row, &lines, name, it, false)).collect();
     };
     let (after, mut rows) = (functions(fix).unwrap_or_default(), Vec::new());
     let [lines, fixed_lines] = [row, fix].map(|row| row.code.lines().collect::<Vec<_>>());
     for (&name, operations) in &before {
         let Some(fixed) = after.get(&name) else { continue };
-        let (earlier, later) = change::compare(operations, fixed);
-        rows.extend(earlier.into_iter().map(|(it, change)| slice_row(row, &lines, name, it, change)));
-        rows.extend(later.into_iter().map(|it| slice_row(fix, &fixed_lines, name, it, Change::Fixed)));
+        let Some((earlier, later)) = change::label(operations, fixed) else { continue };
+        rows.extend(earlier.into_iter().map(|(it, flawed)| slice_row(row, &lines, name, it, flawed)));
+        rows.extend(later.into_iter().map(|it| slice_row(fix, &fixed_lines, name, it, false)));
     }
     rows
 }
 
-fn slice_row(origin: &Row, lines: &[&str], function: Name, operation: &Operation, change: Change) -> Row {
+fn slice_row(origin: &Row, lines: &[&str], function: Name, operation: &Operation, label: bool) -> Row {
     let mut facts = BTreeMap::new();
     operation.facts.words().into_iter().for_each(|(word, count)| *facts.entry(word).or_default() += count);
     let line = operation.place.line().unwrap_or_default();
-    let other = [
-        ("function", function.as_str().into()),
-        ("line", line.into()),
-        ("change", change.to_string().into()),
-        ("cause", (operation.cause as u32).into()),
-        ("path", origin.other.get("path").cloned().unwrap_or_default()),
-    ];
+    let mut other =
+        BTreeMap::from([("function".into(), function.as_str().into()), ("line".into(), line.into())]);
+    other.extend(origin.other.get("path").map(|path| ("path".into(), path.clone())));
     Row {
         id: format!("{}:{line}", origin.id),
         code: operation.gadget(lines),
-        label: change.is_flaw(),
-        cwe: if change.is_flaw() { origin.cwe.clone() } else { Vec::new() },
+        label,
+        cwe: if label { origin.cwe.clone() } else { Vec::new() },
         cve: origin.cve.clone(),
         project: origin.project.clone(),
         pair: None,
         family: Some(origin.pair.clone().unwrap_or_else(|| origin.id.clone())),
         subject: Subject::Slice,
         facts: facts.into_iter().collect(),
-        other: other.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+        other,
     }
 }

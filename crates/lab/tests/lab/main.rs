@@ -2,6 +2,7 @@
 
 mod experiments;
 mod reading;
+mod slicing;
 mod splitting;
 mod training;
 
