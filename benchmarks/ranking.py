@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import logit, logsumexp, softmax
+from scipy.special import expit, logit, logsumexp, softmax
 
 Numbers = NDArray[np.float64]
 Span = tuple[int, int]
@@ -35,7 +35,7 @@ class File:
     functions: list[dict[str, Any]] = field(default_factory=list)
 
     def column(self, name: str) -> Numbers:
-        return np.array([function[name] for function in self.functions], dtype=float)
+        return np.array([function.get(name, 0) for function in self.functions], dtype=float)
 
     def lines(self) -> Numbers:
         return self.column("end_line") - self.column("start_line") + 1
@@ -52,7 +52,11 @@ class File:
     def signals(self) -> Numbers:
         lookalikes, findings = self.column("lookalikes"), self.column("findings")
         odds = logit(self.column("model_risk"))
-        return np.column_stack([odds, np.log(self.lines()), np.log1p(lookalikes), findings > 0])
+        suspicion = np.log((0.01 + self.column("suspicion")) / 0.015)
+        return np.column_stack([odds, np.log1p(lookalikes), suspicion, np.log(self.lines()), findings > 0])
+
+    def risk_with(self, weights: list[int]) -> Numbers:
+        return np.asarray(expit(self.signals()[:, : len(weights)] @ weights))
 
     def reached(self, scores: Numbers, cost: Callable[[Span], int], share: float) -> float:
         """How much of the flawed functions is read, best score first, within a share of the whole cost."""
@@ -131,10 +135,11 @@ def main() -> None:
     print(f"{'':34} {'5% of functions':>17} {'10% of lines':>17}")
     report("longest first", files, lambda file: file.lines() ** 2)
     report("model_risk", files, lambda file: file.column("model_risk"))
-    report("its odds shared with lookalikes", files, lambda file: 1 / (1 + np.exp(file.signals() @ [-1, 0, 1, 0])))
-    report("risk", files, lambda file: file.column("risk"))
+    report("with lookalikes", files, lambda file: file.risk_with([1, -1]))
+    report("and suspicion", files, lambda file: file.risk_with([1, -1, 1]))
+    report("and findings: risk", files, lambda file: file.column("risk"))
     report("every signal, weighted", files, lambda file: np.exp(file.signals() @ weights[file.package]))
-    print("weights of log-odds, log lines, log lookalikes and a finding:", np.mean([*weights.values()], 0).round(2))
+    print("weights of log-odds, lookalikes, suspicion, lines and a finding:", np.mean([*weights.values()], 0).round(2))
 
 
 if __name__ == "__main__":

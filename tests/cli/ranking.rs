@@ -24,8 +24,10 @@ fn a_finding_raises_the_risk_and_leaves_the_models_score_alone() {
     assert!(first["name"] == "ping" && first["flagged"] == true && first["findings"] == 1, "{first}");
 
     tree.write("a.c", flawed("ping"));
-    let alone = tree.run("rank --format json --ignore command-injection").json()["functions"][0].clone();
-    assert_eq!(alone["risk"], first["model_risk"]);
+    let alone =
+        tree.run("rank --format json --ignore command-injection,suspect-operation").json()["functions"][0]
+            .clone();
+    assert!(alone["risk"] == first["model_risk"] && alone["model_risk"] == first["model_risk"], "{alone}");
     assert!(first["risk"].as_f64() > first["model_risk"].as_f64());
 }
 
@@ -41,7 +43,7 @@ fn functions_of_one_pattern_share_their_odds() {
     let other = "void fill(char *to, unsigned n) { while (n--) to[n] = '-'; }\n";
     let tree =
         Tree::new(&[("a.c", &[getter("hue"), other.into(), getter("level"), getter("mode")].concat())]);
-    let run = tree.run("rank --format json").json();
+    let run = tree.run("rank --format json --ignore suspect-operation").json();
     assert_eq!(items(&run["functions"]).len(), 4);
     for function in items(&run["functions"]) {
         let [shared, alone] = ["risk", "model_risk"].map(|field| function[field].as_f64().unwrap());
@@ -57,4 +59,17 @@ fn functions_of_one_pattern_share_their_odds() {
     tree.write("own.model", std::fs::read(stored).unwrap());
     let run = tree.run("rank a.c --format json --model own.model").json();
     assert!(items(&run["functions"]).iter().all(|function| function["risk"] == function["model_risk"]));
+}
+
+#[test]
+fn an_undecided_operation_counts_against_its_own_function_and_not_an_overload() {
+    let code =
+        "int at(int n) { return n > 0; }\nint at(const unsigned char *p, int n) {\n return p[p[n]]; }\n";
+    let run = Tree::new(&[("a.cpp", code)]).run("rank --format json").json();
+    let [indexing, plain] = [0, 1].map(|place| &run["functions"][place]);
+    let raised = |function: &serde_json::Value| {
+        function["risk"].as_f64().unwrap() / function["model_risk"].as_f64().unwrap()
+    };
+    assert!(indexing["start_line"] == 2 && indexing["suspicion"].as_f64() > Some(0.0), "{indexing}");
+    assert!(plain["suspicion"] == 0.0 && raised(plain) < raised(indexing).min(1.0), "{plain}");
 }

@@ -28,7 +28,8 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
         || pairs().filter_map(|(file, unit)| Some(rank::inputs(file, unit, ranking?))).collect(),
         || needs_flow.then(library),
     );
-    let judge = rules.contains(&&judge::RULE).then(|| Judge::new(&files, &paths, settings.judge.as_ref()));
+    let mut judge =
+        rules.contains(&&judge::RULE).then(|| Judge::new(&files, &paths, settings.judge.as_ref()));
     // Side by side, so that matching fills the time that flow spends waiting for callees.
     let (flow, known) = rayon::join(
         || if needs_flow { follow(units, library(), judge.as_ref()) } else { Analysis::default() },
@@ -38,6 +39,7 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
         file: by_path.at(failure.location.path).file.clone(),
         message: format!("`{}` was not analysed: {}", failure.location.function, failure.message),
     }));
+    let peaks = judge.as_mut().and_then(Judge::take_peaks);
     let mut findings = flow.findings;
     findings.extend(judge.map(|judge| judge.findings(&findings, &flow.vouched)).unwrap_or_default());
     for outcome in known.into_iter().flatten() {
@@ -49,7 +51,7 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
     review::present(findings, &by_path, settings, &mut report);
     if let Some(ranking) = ranking {
         rank::add_verdicts(&files, &mut model_inputs, &flow.tallies);
-        rank::rank(&files, &model_inputs, ranking, &mut report);
+        rank::rank(&files, &model_inputs, peaks.as_ref(), ranking, &mut report);
     }
     report
 }

@@ -7,15 +7,20 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use weakspot_features::machine;
 use weakspot_flow::Tally;
-use weakspot_ir::{Name, Unit};
+use weakspot_ir::{Evidence, Name, Unit};
 use weakspot_models::{Function, Model, Subject, lookalikes};
 use weakspot_report::{Extent, Failure, Level, Position, RankedFunction, Report, Reported, count};
 use weakspot_source::FunctionText;
 
+use crate::judge::Peaks;
 use crate::{Body, CodeFile, guarded};
 
 /// The chance that a finding of low, medium or high confidence is taken to be real.
 const CREDENCE: [f32; 3] = [0.3, 0.6, 0.9];
+/// An operation with this score doubles a function's odds over those of a function with none.
+const DOUBLING_SUSPICION: f32 = 0.01;
+/// The score that leaves them as the model gave them: about that of the average operation.
+const USUAL_SUSPICION: f32 = 0.005;
 
 pub struct Ranking {
     pub order: Order,
@@ -102,16 +107,22 @@ struct Candidate<'a> {
 }
 
 /// `report` has the findings and the files of `files`.
-pub(crate) fn rank(files: &[CodeFile], inputs: &[Vec<Input>], ranking: &Ranking, report: &mut Report) {
+pub(crate) fn rank(
+    files: &[CodeFile],
+    inputs: &[Vec<Input>],
+    peaks: Option<&Peaks>,
+    ranking: &Ranking,
+    report: &mut Report,
+) {
     let mut findings = FxHashMap::<Name, Vec<&Reported>>::default();
     for finding in report.findings.iter().filter(|finding| finding.suppression.is_none()) {
         findings.entry(finding.site.file.shown).or_default().push(finding);
     }
     let in_file = |file: &CodeFile| findings.get(&file.file.shown).map_or(&[][..], Vec::as_slice);
-    let scored = files
-        .par_iter()
-        .zip(inputs)
-        .map(|(file, inputs)| guarded(|| score(file, inputs, in_file(file), ranking)));
+    let scored = files.par_iter().zip(inputs).enumerate().map(|(index, (file, inputs))| {
+        let suspicion = |extent| Some(suspicion(peaks?, index, extent));
+        guarded(|| score(file, inputs, suspicion, in_file(file), ranking))
+    });
     let mut candidates = Vec::new();
     for (scored, file) in scored.collect::<Vec<_>>().into_iter().zip(&mut report.files) {
         match scored {
@@ -133,12 +144,13 @@ pub(crate) fn rank(files: &[CodeFile], inputs: &[Vec<Input>], ranking: &Ranking,
 fn score<'a>(
     file: &CodeFile,
     inputs: &'a [Input],
+    suspicion: impl Fn(Extent) -> Option<f32>,
     findings: &[&Reported],
     ranking: &'a Ranking,
 ) -> Vec<Candidate<'a>> {
     let Some(model) = inputs.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
     let encoded = model.inputs(inputs.iter().map(Input::function));
-    // Their weight was measured with the built-in source model alone.
+    // The weight of context was measured with the built-in source model alone.
     let is_measured = model.subject() == Subject::Source && ranking.own_model(Subject::Source).is_none();
     let lookalikes = if is_measured { lookalikes(&encoded) } else { vec![0; inputs.len()] };
     let scored = extents(file).into_iter().zip(model.score_inputs(&encoded)).zip(lookalikes);
@@ -147,15 +159,17 @@ fn score<'a>(
             file: file.file.clone(),
             name,
             extent,
-            risk: share_odds(score.risk, lookalikes),
+            risk: score.risk,
             model_risk: score.risk,
             lookalikes,
+            suspicion: suspicion(extent).filter(|_| is_measured),
             flagged: false,
             findings: 0,
             cwes: score.cwes,
             likely_cwe: None,
             reason: String::new(),
         };
+        weigh_context(&mut function);
         weigh_findings(&mut function, findings);
         function.flagged = function.risk >= model.threshold();
         Candidate { function, input, model }
@@ -163,19 +177,38 @@ fn score<'a>(
     candidates.collect()
 }
 
+/// The highest score of an operation in the function; 0 when it has none that flow left undecided.
+fn suspicion(peaks: &Peaks, file: usize, extent: Extent) -> f32 {
+    let Extent::Lines { first, last } = extent else { return 0.0 };
+    let own = peaks.range((file, first)..).take_while(|&(&place, _)| place <= (file, last));
+    own.map(|(_, &score)| score).fold(0.0, f32::max)
+}
+
 /// A function and its lookalikes have together about the odds that the model gives to one.
-fn share_odds(risk: f32, lookalikes: u32) -> f32 {
-    risk / (1.0 + lookalikes as f32 * (1.0 - risk))
+fn weigh_context(function: &mut RankedFunction) {
+    let by_operations = |score| (DOUBLING_SUSPICION + score) / (DOUBLING_SUSPICION + USUAL_SUSPICION);
+    let against = (1 + function.lookalikes) as f32 / function.suspicion.map_or(1.0, by_operations);
+    function.risk /= 1.0 + (against - 1.0) * (1.0 - function.risk);
 }
 
 /// The strongest of the function's findings counts as evidence independent of the model's.
 fn weigh_findings(function: &mut RankedFunction, in_file: &[&Reported]) {
     let own = in_file.iter().filter(|finding| holds(function.extent, &finding.site.position));
-    let Some(strongest) = own.clone().max_by_key(|it| (it.confidence, it.severity)) else { return };
+    let by_strength = |a: &&&Reported, b: &&&Reported| {
+        credence(a).total_cmp(&credence(b)).then(a.severity.cmp(&b.severity))
+    };
+    let Some(strongest) = own.clone().max_by(by_strength) else { return };
     function.findings = own.count();
-    function.risk = 1.0 - (1.0 - function.risk) * (1.0 - CREDENCE[strongest.confidence.index()]);
+    function.risk = 1.0 - (1.0 - function.risk) * (1.0 - credence(strongest));
     function.likely_cwe = Some(format!("CWE-{}", strongest.cwe));
     function.reason = format!("{}: {}", count(function.findings, "finding"), strongest.rule.name);
+}
+
+fn credence(finding: &Reported) -> f32 {
+    match finding.evidence {
+        Evidence::Learned { probability } => probability,
+        _ => CREDENCE[finding.confidence.index()],
+    }
 }
 
 /// An explanation costs as much as a score, so only functions that are shown get one.

@@ -131,11 +131,13 @@ pub struct RankedFunction {
     pub file: Arc<FileName>,
     pub name: Name,
     pub extent: Extent,
-    /// The probability of a flaw: the model's, lowered by its lookalikes and raised by any finding in it.
+    /// The probability of a flaw: the model's, weighed with its lookalikes, its suspicion and its findings.
     pub risk: f32,
     pub model_risk: f32,
     /// How many functions near it are written to the same pattern.
     pub lookalikes: u32,
+    /// The highest score that the model of slices gave to one of its operations, if that counts toward `risk`.
+    pub suspicion: Option<f32>,
     /// `risk` is past the model's threshold.
     pub flagged: bool,
     pub findings: usize,

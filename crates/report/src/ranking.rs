@@ -28,6 +28,8 @@ pub struct Row<'a> {
     risk: f32,
     model_risk: f32,
     lookalikes: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suspicion: Option<f32>,
     flagged: bool,
     findings: usize,
     reason: &'a str,
@@ -56,6 +58,7 @@ impl Row<'_> {
             risk: function.risk,
             model_risk: function.model_risk,
             lookalikes: function.lookalikes,
+            suspicion: function.suspicion,
             flagged: function.flagged,
             findings: function.findings,
             reason: &function.reason,

@@ -2,6 +2,7 @@
 
 mod rule;
 
+use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub use rule::RULE;
@@ -22,6 +23,9 @@ struct Suspect {
     operation: Operation,
 }
 
+/// The score of each function's most suspect operation, by that operation's file and line.
+pub(crate) type Peaks = BTreeMap<(usize, u32), f32>;
+
 pub(crate) struct Judge<'a> {
     files: &'a [CodeFile],
     paths: &'a [Name],
@@ -30,11 +34,19 @@ pub(crate) struct Judge<'a> {
     /// Of each file, for a model that reads the slices' text.
     lines: Vec<OnceLock<Vec<&'a str>>>,
     suspects: Mutex<Vec<Suspect>>,
+    peaks: Mutex<Peaks>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(files: &'a [CodeFile], paths: &'a [Name], model: Option<&'a Model>) -> Self {
-        Judge { files, paths, model, lines: vec![OnceLock::new(); files.len()], suspects: Mutex::default() }
+        Judge {
+            files,
+            paths,
+            model,
+            lines: vec![OnceLock::new(); files.len()],
+            suspects: Mutex::default(),
+            peaks: Mutex::default(),
+        }
     }
 
     /// Scores the operations of one function.
@@ -48,11 +60,25 @@ impl<'a> Judge<'a> {
         let inputs: Vec<_> = operations.iter().map(read).collect();
         let scores =
             model.score(&inputs.iter().map(|(code, facts)| Function { code, facts }).collect::<Vec<_>>());
+        if let Some((operation, score)) =
+            operations.iter().zip(&scores).max_by(|a, b| a.1.risk.total_cmp(&b.1.risk))
+            && let Some(line) = operation.place.line()
+        {
+            let mut peaks = self.peaks.lock().unwrap_or_else(PoisonError::into_inner);
+            let peak = peaks.entry((file, line)).or_default();
+            *peak = peak.max(score.risk);
+        }
         for (operation, score) in operations.into_iter().zip(scores).filter(|(_, score)| score.flagged) {
             let location = Location { path: self.paths[file], place: operation.place, function };
             let mut suspects = self.suspects.lock().unwrap_or_else(PoisonError::into_inner);
             suspects.push(Suspect { location, probability: score.risk, operation });
         }
+    }
+
+    /// `None` from a user's model, whose scale the ranking doesn't know.
+    pub fn take_peaks(&mut self) -> Option<Peaks> {
+        let peaks = self.peaks.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.model.is_none().then(|| std::mem::take(peaks))
     }
 
     /// One finding for each cause and each line, and none where flow has `shown` a fault or a caller has
