@@ -60,6 +60,18 @@ impl Liveness {
         (var.0 as usize) < self.lasting
     }
 
+    /// Sets the variables that are dead at the block's start to `nothing`.
+    pub fn clear_dead<T: Copy>(&self, block: u32, values: &mut [T], nothing: T) {
+        let (lasting, temporaries) = values.split_at_mut(self.lasting);
+        temporaries.fill(nothing);
+        let words = &self.live_in[block as usize * self.words..][..self.words];
+        for (values, &live) in lasting.chunks_mut(64).zip(words) {
+            for (bit, value) in values.iter_mut().enumerate() {
+                *value = if live >> bit & 1 == 1 { *value } else { nothing };
+            }
+        }
+    }
+
     pub fn is_live(&self, block: u32, var: usize) -> bool {
         var < self.lasting
             && (self.words == 0

@@ -18,8 +18,9 @@ struct Row {
 }
 
 impl Row {
-    fn negated(self) -> Row {
-        Row { factors: self.factors.map(|factor| -factor), constant: -self.constant }
+    fn negated(mut self) -> Row {
+        self.factors.iter_mut().for_each(|factor| *factor = -*factor);
+        Row { constant: -self.constant, ..self }
     }
 
     /// The sum of two rows, scaled so that `column` cancels.
@@ -27,24 +28,26 @@ impl Row {
         let (up, down) = (-lower.factors[column], upper.factors[column]);
         let mut row = *upper;
         if (up, down) == (1, 1) {
-            row.factors.iter_mut().zip(lower.factors).for_each(|(factor, other)| *factor += other);
+            row.factors.iter_mut().zip(&lower.factors).for_each(|(factor, other)| *factor += other);
             row.constant += lower.constant;
         } else {
-            for (factor, other) in row.factors.iter_mut().zip(lower.factors) {
+            for (factor, other) in row.factors.iter_mut().zip(&lower.factors) {
                 *factor = factor.checked_mul(up)?.checked_add(other.checked_mul(down)?)?;
             }
             let constants =
                 [upper.constant.checked_mul(up.into())?, lower.constant.checked_mul(down.into())?];
             row.constant = constants[0].checked_add(constants[1])?;
         }
-        let sizes = row.factors.map(i64::unsigned_abs);
-        if sizes.iter().fold(0, |all, size| all | size) >= 1 << 61 || row.constant.unsigned_abs() >= 1 << 120
+        let sizes = || row.factors.iter().map(|factor| factor.unsigned_abs());
+        if sizes().fold(0, |all, size| all | size) >= 1 << 61 || row.constant.unsigned_abs() >= 1 << 120
         {
             return None;
-        } else if !sizes.contains(&1) {
+        } else if !sizes().any(|size| size == 1) {
             let divisor = row.factors.iter().fold(0, |divisor, &factor| gcd(divisor, factor)).max(1);
-            row.factors = row.factors.map(|factor| factor / divisor);
-            row.constant = -(-row.constant).div_euclid(divisor.into());
+            if divisor > 1 {
+                row.factors.iter_mut().for_each(|factor| *factor /= divisor);
+                row.constant = -(-row.constant).div_euclid(divisor.into());
+            }
         }
         Some(row)
     }
@@ -171,9 +174,10 @@ impl<'s> System<'s> {
 
     fn add(&mut self, row: Row) -> Result<(), Infeasible> {
         if row.factors[GOAL] == 0 {
-            let terms = self.ranges.iter().zip(row.factors).filter(|term| term.1 != 0);
-            let span =
-                terms.fold(Range::point(row.constant), |sum, (range, by)| sum.plus(range.scaled(by.into())));
+            let mut span = Range::point(row.constant);
+            for (range, &by) in self.ranges.iter().zip(&row.factors).filter(|term| *term.1 != 0) {
+                span = span.plus(range.scaled(by.into()));
+            }
             if span.low > 0 {
                 return Err(Infeasible);
             } else if span.high <= 0 {

@@ -145,6 +145,15 @@ impl Facts {
     /// A quick range, from the symbols' bounds alone.
     #[inline]
     pub fn range(&self, space: &Space, sum: &Linear) -> Range {
+        // Nearly all sums are a constant or one symbol.
+        match *sum.symbols() {
+            [] => Range::point(sum.constant),
+            [only] if sum.as_symbol().is_some() => self.range_of(space, only),
+            _ => self.range_of_terms(space, sum),
+        }
+    }
+
+    fn range_of_terms(&self, space: &Space, sum: &Linear) -> Range {
         sum.terms().fold(Range::point(sum.constant), |total, (symbol, factor)| {
             total.plus(self.range_of(space, symbol).scaled(factor.into()))
         })
@@ -205,10 +214,8 @@ impl Facts {
     }
 
     fn differs(&self, space: &Space, sum: &Linear) -> bool {
-        !self.inequalities.is_empty() && {
-            let sum = upright(sum);
-            self.inequalities.iter().any(|&index| space.sums[index as usize] == sum)
-        }
+        let mut known = self.inequalities.iter().map(|&index| &space.sums[index as usize]);
+        known.any(|known| known.symbols().first() == sum.symbols().first() && *known == upright(sum))
     }
 
     pub fn assume_at_most_zero(&mut self, space: &mut Space, sum: &Linear) -> Result<(), Infeasible> {

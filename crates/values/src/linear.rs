@@ -82,7 +82,7 @@ impl Linear {
     #[inline]
     pub fn negated(mut self) -> Linear {
         self.constant = -self.constant;
-        self.factors = self.factors.map(|factor| -factor);
+        self.factors.iter_mut().for_each(|factor| *factor = -*factor);
         self
     }
 
@@ -125,7 +125,11 @@ impl Linear {
     }
 
     pub fn plus_scaled(&self, other: &Linear, scale: i64) -> Option<Linear> {
-        let constant = self.constant.checked_add(other.constant.checked_mul(scale.into())?)?;
+        let constant = self.constant.checked_add(match scale {
+            1 => other.constant,
+            -1 => -other.constant,
+            _ => other.constant.checked_mul(scale.into())?,
+        })?;
         if constant.unsigned_abs() > LARGEST_CONSTANT {
             return None;
         }

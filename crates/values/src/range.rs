@@ -70,8 +70,8 @@ impl Range {
             1 => self,
             -1 => Range { low: -self.high, high: -self.low },
             _ => {
-                let ends = [self.low, self.high].map(|end| saturate(end.saturating_mul(factor)));
-                Range { low: ends[0].min(ends[1]), high: ends[0].max(ends[1]) }
+                let (one, other) = (product(self.low, factor), product(self.high, factor));
+                Range { low: one.min(other), high: one.max(other) }
             }
         }
     }
@@ -81,6 +81,16 @@ impl Range {
     }
 }
 
+/// A product of two machine words is one instruction, and a checked one of two `i128`s is a long call.
+#[inline]
+fn product(left: i128, right: i128) -> i128 {
+    saturate(match (i64::try_from(left), i64::try_from(right)) {
+        (Ok(left), Ok(right)) => i128::from(left) * i128::from(right),
+        _ => left.saturating_mul(right),
+    })
+}
+
+#[inline]
 fn saturate(value: i128) -> i128 {
     value.clamp(-LIMIT, LIMIT)
 }

@@ -5,7 +5,7 @@ use weakspot_values::{Infeasible, Linear, Marks, Range, Sym};
 
 use super::state::MAIN_LANE;
 use super::value::ANY;
-use super::{Control, Derivation, Fill, Machine, NULL_PAGE, Role, State, Step, Storage, Term};
+use super::{Control, Derivation, Fill, Machine, NULL_PAGE, Role, State, Step, Storage, Term, Value};
 use crate::rules::Event;
 
 #[derive(Clone, Copy)]
@@ -121,7 +121,8 @@ impl Machine<'_> {
     pub fn locate(&self, state: &State, pointer: &Term) -> Option<Target> {
         let mut target = self.target(&pointer.sum)?;
         target.offset = self.settled(state, &target.offset);
-        if let Some(buffer) = self.buffers(state, pointer, &target).next()
+        if self.has_bounds(state, pointer, &target)
+            && let Some(buffer) = self.buffers(state, pointer, &target).next()
             && let Some(first) = target.offset.minus(&self.settled(state, &buffer.start))
         {
             let (first, capacity) = (self.range(state, &first), self.range(state, &buffer.capacity));
@@ -131,8 +132,18 @@ impl Machine<'_> {
     }
 
     pub fn size_of(&self, state: &State, object: Sym) -> Option<Linear> {
-        let varying = || state.contents(object)?.size;
-        self.object(object).and_then(|declared| declared.size).or_else(varying).map(|size| self.sum(size))
+        self.size_value(state, object).map(|size| self.sum(size))
+    }
+
+    #[inline]
+    fn size_value(&self, state: &State, object: Sym) -> Option<Value> {
+        self.object(object).and_then(|declared| declared.size).or_else(|| state.contents(object)?.size)
+    }
+
+    /// Most pointers have none, and this is far cheaper to ask than for them.
+    #[inline]
+    fn has_bounds(&self, state: &State, pointer: &Term, target: &Target) -> bool {
+        pointer.window > 0 || target.lane == MAIN_LANE && self.size_value(state, target.object).is_some()
     }
 
     /// The bounds that a pointer must keep, the narrowest first.
@@ -179,10 +190,18 @@ impl Machine<'_> {
             return Ok(None);
         }
         let target = self.locate(state, &access.pointer);
-        let buffers = target.map(|target| self.buffers(state, &access.pointer, &target));
-        self.check_bounds(state, &access, target.as_ref(), buffers.into_iter().flatten())?;
+        match &target {
+            Some(target) if self.has_bounds(state, &access.pointer, target) => {
+                let buffers = self.buffers(state, &access.pointer, target);
+                self.check_bounds(state, &access, Some(target), buffers)?
+            }
+            _ => {
+                let (access, target) = (&access, target.as_ref());
+                self.observe(state, &Event::Access { access, target, buffer: None, bounds: &Bounds::Undecided })
+            }
+        }
         match target {
-            Some(target) if sizes.low > 0 => {
+            Some(target) if sizes.low > 0 && state.facts.range_of(&self.space, target.object).low <= 0 => {
                 state
                     .facts
                     .assume_at_most_zero(&mut self.space, &Linear::from(target.object).negated().offset(1))?;

@@ -97,11 +97,7 @@ impl<'p> Machine<'p> {
         let meeting = states.len() > 1 && run.routine.joins[block as usize];
         if meeting || states.len() > most || run.routine.loop_ends[block as usize] > 0 {
             for state in &mut states {
-                for (var, value) in state.vars[self.base..].iter_mut().enumerate() {
-                    if !run.routine.liveness.is_live(block, var) {
-                        *value = Value::UNSET;
-                    }
-                }
+                run.routine.liveness.clear_dead(block, &mut state.vars[self.base..], Value::UNSET);
             }
             self.prune(&mut states, most);
         }

@@ -7,11 +7,14 @@ use crate::conventions::Convention;
 use crate::program::{Binding, RoutineId};
 
 const DEEPEST: usize = 7;
-/// The most steps that a callee's own analysis may have taken, for it to be followed always, for the sake
-/// of a buffer or a resource, or by an exact path.
+/// The most steps that a callee's own analysis may have taken, for it to be followed: for its result alone,
+/// by an exact path or for what it is given, for a buffer or a resource, by an exact path with untrusted data,
+/// and by such a path from a program's entry.
+const TRIVIAL: usize = 24;
 const TINY: usize = 60;
-const SMALL: usize = 300;
-const LARGE: usize = 6_000;
+const SMALL: usize = 150;
+const LARGE: usize = 600;
+const HUGE: usize = 6_000;
 
 /// What a call has to do with, from least to most worth following.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,6 +119,13 @@ impl<'p> Machine<'p> {
             return false;
         }
         let cost = summary.cost.unwrap_or(size * 8);
+        // Once every path has guessed, a callee's summary says nearly all that following it would.
+        let gives_little = !summary.decodes
+            && !summary.yields_input
+            && (call.to.is_none() || !summary.manages_resources && cost > TRIVIAL);
+        if gives_little && !self.exact && self.interest_in(call, states) == Interest::None {
+            return false;
+        }
         if cost <= TINY || summary.decodes && size <= TINY / 2 {
             return self.steps_left() > 0 || !self.overdrawn() && self.depth() == 0 && size <= TINY / 2;
         }
@@ -130,34 +140,32 @@ impl<'p> Machine<'p> {
         {
             return false;
         }
-        if self.thorough() && affordable(self, cost.min(4 * size)) && cost <= LARGE {
+        let most = if self.effort.is_from_entry() { HUGE } else { LARGE };
+        if self.thorough() && affordable(self, cost.min(4 * size)) && cost <= most {
             return true;
         }
-        let mut interest = match () {
+        let interest = match () {
             () if (summary.decodes || summary.yields_input) && size <= TINY => Interest::Input,
             () if summary.yields_input || summary.manages_resources => Interest::Objects,
             () => Interest::None,
         };
-        for state in states {
-            for argument in &call.arguments {
-                if let Operand::Var(var) = argument.value {
-                    interest = interest.max(self.interest(
-                        state,
-                        self.term(state.vars[self.base + var.0 as usize]),
-                        2,
-                    ));
-                } else if let Operand::Slot(slot) = argument.value
-                    && let Some(object) = self.frames[self.depth()].slots[slot.0 as usize]
-                {
-                    interest = interest.max(self.interest(state, &object.into(), 2));
-                }
-            }
-        }
-        match interest {
-            Interest::Input => affordable(self, cost.min(3 * size)),
+        match interest.max(self.interest_in(call, states)) {
+            Interest::Input => affordable(self, cost.min(3 * size).max(cost / 2)),
             Interest::Objects => cost <= SMALL && affordable(self, cost),
             Interest::None => false,
         }
+    }
+
+    fn interest_in(&self, call: &Call, states: &[State]) -> Interest {
+        let given = |state: &State, operand| match operand {
+            Operand::Var(var) => Some(self.interest(state, self.term(self.variables(state)[var.0 as usize]), 2)),
+            Operand::Slot(slot) => {
+                self.frames[self.depth()].slots[slot.0 as usize].map(|object| self.interest(state, &object.into(), 2))
+            }
+            Operand::Const(_) | Operand::Symbol(_) => None,
+        };
+        let all = states.iter().flat_map(|state| call.arguments.iter().filter_map(move |it| given(state, it.value)));
+        all.max().unwrap_or(Interest::None)
     }
 
     fn interest(&self, state: &State, term: &Term, hops: u8) -> Interest {

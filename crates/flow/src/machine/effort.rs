@@ -4,21 +4,25 @@ use super::{Machine, State};
 use crate::program::Routine;
 
 /// The steps that a function gets, and those for each of its instructions.
-const ORDINARY: (usize, usize) = (200, 4);
+const ORDINARY: (usize, usize) = (80, 2);
 /// The same, once untrusted data has been seen.
-const WITH_INPUT: (usize, usize) = (800, 12);
+const WITH_INPUT: (usize, usize) = (400, 5);
 /// Besides, for paths that carry untrusted data and have made no guess: all that they show is real.
-const EXACT_STEPS: usize = 2_500;
+const EXACT_STEPS: usize = 1_500;
 /// From a program's entry, exact paths go furthest.
 const EXACT_STEPS_FROM_MAIN: usize = 60_000;
 /// Past its budget a function is finished along one path, and at this many budgets it is given up.
-const OVERDRAFT: usize = 24;
+const OVERDRAFT: usize = 256;
+
+const WHOLE: usize = 1024;
 
 pub(super) struct Effort {
     pub input_seen: bool,
     size: usize,
     /// The root's instructions up to the furthest block reached.
     passed: usize,
+    /// How much of the budget that has released, in parts of `WHOLE`.
+    share: usize,
     steps: usize,
     exact_steps: usize,
     exact_budget: usize,
@@ -28,7 +32,11 @@ impl Effort {
     pub fn new(routine: &Routine) -> Effort {
         let is_entry = matches!(routine.function.name.as_str(), "main" | "app_main" | "loop");
         let exact_budget = if is_entry { EXACT_STEPS_FROM_MAIN } else { EXACT_STEPS };
-        Effort { input_seen: false, size: routine.size, passed: 0, steps: 0, exact_steps: 0, exact_budget }
+        Effort { input_seen: false, size: routine.size, passed: 0, share: WHOLE / 4, steps: 0, exact_steps: 0, exact_budget }
+    }
+
+    pub fn is_from_entry(&self) -> bool {
+        self.exact_budget == EXACT_STEPS_FROM_MAIN
     }
 
     pub fn total(&self) -> usize {
@@ -42,11 +50,12 @@ impl Effort {
 
     /// The budget is handed out as the function goes on, so that its start can't starve its end.
     fn allowance(&self) -> usize {
-        self.budget() * (self.size + 4 * self.passed.min(self.size)) / (4 * self.size).max(1)
+        self.budget() * self.share / WHOLE
     }
 
     pub fn pass(&mut self, instructions: usize) {
         self.passed += instructions;
+        self.share = WHOLE / 4 + WHOLE * self.passed.min(self.size) / self.size.max(1);
     }
 }
 
@@ -66,7 +75,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn overdrawn(&self) -> bool {
-        !self.thorough() && self.effort.steps > 2 * self.effort.budget()
+        !self.thorough() && 2 * self.effort.steps > 3 * self.effort.budget()
     }
 
     pub(super) fn exhausted(&self) -> bool {
@@ -77,13 +86,8 @@ impl Machine<'_> {
     pub(super) fn width(&self) -> usize {
         match () {
             () if self.rehearsal.is_some() => 2 + usize::from(self.thorough()),
-            () if self.thorough() => {
-                if self.effort.exact_budget == EXACT_STEPS {
-                    8
-                } else {
-                    20
-                }
-            }
+            () if self.thorough() && self.effort.is_from_entry() => 20,
+            () if self.thorough() => 8,
             () if self.overdrawn() => 1,
             () if self.steps_left() == 0 => 2,
             () => 3 + usize::from(self.effort.input_seen),

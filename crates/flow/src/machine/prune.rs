@@ -82,7 +82,7 @@ impl Machine<'_> {
     fn signature(&self, state: &State) -> Signature {
         // Sums, because two paths number their objects differently.
         let mut effects = self.kind_of(state, state.returned);
-        for (var, &value) in state.vars.iter().enumerate() {
+        for (var, &value) in state.vars.iter().enumerate().filter(|it| *it.1 != Value::UNSET) {
             effects = effects.wrapping_add(self.kind_of(state, value).wrapping_mul(2 * var as u64 + 3));
         }
         for (object, contents) in &state.memory {
@@ -116,7 +116,11 @@ impl Machine<'_> {
             return hash_of((1, sum.constant));
         }
         sum.symbols().iter().fold(0u64, |kind, &symbol| {
-            let (meaning, range) = (self.meaning(symbol), state.facts.range_of(&self.space, symbol));
+            let meaning = self.meaning(symbol);
+            if matches!(meaning.role, Role::Member { .. }) {
+                return kind;
+            }
+            let range = state.facts.range_of(&self.space, symbol);
             kind.wrapping_add(match (&meaning.role, meaning.control) {
                 (Role::Object(object), _) => {
                     hash_of((2, object.name.precomputed_hash(), sign(range), sum.constant))

@@ -239,6 +239,7 @@ impl Machine<'_> {
         self.add_scaled(left, right, -1)
     }
 
+    #[inline]
     pub fn range(&self, state: &State, sum: &Linear) -> Range {
         state.facts.range(&self.space, sum)
     }
@@ -311,13 +312,14 @@ impl Machine<'_> {
 
     /// Replaces the plain numbers whose value the path has fixed.
     pub fn settled(&self, state: &State, sum: &Linear) -> Linear {
-        sum.terms().fold(*sum, |rest, (symbol, factor)| {
-            match state.facts.range_of(&self.space, symbol).single() {
-                Some(value) if !matches!(self.role(symbol), Role::Object(_) | Role::Pointer) => {
-                    rest.without(symbol).offset(value * i128::from(factor))
-                }
-                _ => rest,
+        let mut rest = *sum;
+        for (symbol, factor) in sum.terms() {
+            if let Some(value) = state.facts.range_of(&self.space, symbol).single()
+                && !matches!(self.role(symbol), Role::Object(_) | Role::Pointer)
+            {
+                rest = rest.without(symbol).offset(value * i128::from(factor));
             }
-        })
+        }
+        rest
     }
 }
