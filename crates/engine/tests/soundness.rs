@@ -110,7 +110,9 @@ fn called_safe(program: &str) -> Vec<bool> {
     let unit = lower("a.c", program, &Headers::default(), &Options::default()).unwrap().unit;
     let analysis = weakspot_flow::analyse(vec![unit], Library::builtin());
     let is_safe = |tally: &weakspot_flow::Tally| {
-        tally.counts().any(|(kind, ..)| kind != "division") && tally.counts().all(|it| it.1 == "safe")
+        !tally.dropped_paths
+            && tally.counts().any(|(kind, ..)| kind != "division")
+            && tally.counts().all(|it| it.1 == "safe")
     };
     analysis.tallies[0].iter().map(is_safe).collect()
 }

@@ -99,9 +99,9 @@ pub(crate) fn distinct_findings(mut entries: Vec<(Key, Entry)>) -> Vec<Finding> 
     for ((rule, site), Entry { finding, root, .. }) in entries {
         let Location { path, place, function } = finding.location;
         // Machine code has no lines, and one statement may be many instructions.
-        let line = place.line().ok_or_else(|| (function, finding.message.clone()));
+        let line = place.line().ok_or_else(|| finding.message.clone());
         if root.is_none_or(|root| roots.insert((rule, root)))
-            && lines.insert((rule, path, line))
+            && lines.insert((rule, path, function, line))
             && operations.insert(site)
         {
             findings.push(finding);

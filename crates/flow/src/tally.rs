@@ -11,12 +11,16 @@ const VERDICTS: [&str; 4] = ["safe", "undecided", "undecided on untrusted data",
 
 /// How many operations of each kind got each verdict. "Safe" holds on the paths that were followed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally([[u16; VERDICTS.len()]; KINDS.len()]);
+pub struct Tally {
+    counts: [[u16; VERDICTS.len()]; KINDS.len()],
+    /// Some paths weren't followed, so "safe" is no proof.
+    pub dropped_paths: bool,
+}
 
 impl Tally {
     /// The kind, the verdict and the count, for the counts that aren't zero.
     pub fn counts(&self) -> impl Iterator<Item = (&'static str, &'static str, u32)> {
-        let rows = KINDS.into_iter().zip(self.0);
+        let rows = KINDS.into_iter().zip(self.counts);
         let all = rows.flat_map(|(kind, row)| {
             VERDICTS.into_iter().zip(row).map(move |(verdict, count)| (kind, verdict, count.into()))
         });
@@ -26,13 +30,20 @@ impl Tally {
 
 /// The worst verdict so far for each of the root function's operations, by its kind.
 #[derive(Default)]
-pub(crate) struct Verdicts(FxHashMap<(Site, usize), usize>);
+pub(crate) struct Verdicts {
+    worst: FxHashMap<(Site, usize), usize>,
+    dropped_paths: bool,
+}
 
 impl Verdicts {
+    pub fn note_dropped_paths(&mut self) {
+        self.dropped_paths = true;
+    }
+
     pub fn tally(&self) -> Tally {
-        let mut tally = Tally::default();
-        for (&(_, kind), &verdict) in &self.0 {
-            tally.0[kind][verdict] = tally.0[kind][verdict].saturating_add(1);
+        let mut tally = Tally { dropped_paths: self.dropped_paths, ..Tally::default() };
+        for (&(_, kind), &verdict) in &self.worst {
+            tally.counts[kind][verdict] = tally.counts[kind][verdict].saturating_add(1);
         }
         tally
     }
@@ -46,15 +57,17 @@ pub(crate) fn observe(machine: &mut Machine, state: &State, event: &Event) {
         _ if machine.depth() > 0 => return,
         // A member at a fixed offset is no risk of this sort.
         Event::Access { access, bounds, .. }
-            if access.pointer.sum.symbols().len() > 1 || !access.size.sum.symbols().is_empty() =>
+            if access.pointer.sum.symbols().len() > 1
+                || !access.size.sum.symbols().is_empty()
+                || matches!(bounds, Bounds::Broken(_)) =>
         {
             let is_member = access.via.is_none()
                 && machine.target(&access.pointer.sum).is_some_and(|it| it.offset.symbols().is_empty());
             let verdict = match bounds {
+                Bounds::Broken(_) => 3,
                 _ if is_member => return,
                 Bounds::Kept => 0,
                 Bounds::Undecided => undecided(&[&access.pointer.sum, &access.size.sum]),
-                Bounds::Broken(_) => 3,
             };
             (2 * usize::from(access.via.is_some()) + usize::from(access.write), verdict)
         }
@@ -72,6 +85,6 @@ pub(crate) fn observe(machine: &mut Machine, state: &State, event: &Event) {
         ),
         _ => return,
     };
-    let worst = machine.verdicts.0.entry((machine.site, kind)).or_default();
+    let worst = machine.verdicts.worst.entry((machine.site, kind)).or_default();
     *worst = verdict.max(*worst);
 }

@@ -120,3 +120,9 @@ fn a_named_target_has_only_its_own_overflows() {
     let named = |name| count(Target::named(name).unwrap());
     assert_eq!((count(Target::default()), named("arm"), named("x86-64")), (1, 1, 0));
 }
+
+#[test]
+fn functions_on_one_line_each_get_their_finding() {
+    let text = "int one(int n) { return n / 0; } int other(int n) { return n / 0; }";
+    assert_eq!(findings(&[("line.c", text)]).len(), 2);
+}

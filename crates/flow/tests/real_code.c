@@ -193,3 +193,17 @@ int fixed_parse_list(struct lexer *lexer, int depth) {
         fixed_parse_list(lexer, depth + 1);
     return 0;
 }
+
+int flawed_narrow_variable(int fd) {
+    char buffer[28];
+    int fields[2];
+    if (read(fd, fields, sizeof fields) != sizeof fields)
+        return -1;
+    long start = (short)fields[0] / 12;
+    signed char count = fields[1];
+    if (count > 27 - start)
+        start = count = 0;
+    if (count > 0)
+        buffer[count - 1] = 1; // expect: buffer-overflow
+    return show(buffer);
+}

@@ -39,8 +39,7 @@ impl Row {
             row.constant = constants[0].checked_add(constants[1])?;
         }
         let sizes = || row.factors.iter().map(|factor| factor.unsigned_abs());
-        if sizes().fold(0, |all, size| all | size) >= 1 << 61 || row.constant.unsigned_abs() >= 1 << 120
-        {
+        if sizes().fold(0, |all, size| all | size) >= 1 << 61 || row.constant.unsigned_abs() >= 1 << 120 {
             return None;
         } else if !sizes().any(|size| size == 1) {
             let divisor = row.factors.iter().fold(0, |divisor, &factor| gcd(divisor, factor)).max(1);

@@ -197,7 +197,10 @@ impl Machine<'_> {
             }
             _ => {
                 let (access, target) = (&access, target.as_ref());
-                self.observe(state, &Event::Access { access, target, buffer: None, bounds: &Bounds::Undecided })
+                self.observe(
+                    state,
+                    &Event::Access { access, target, buffer: None, bounds: &Bounds::Undecided },
+                )
             }
         }
         match target {

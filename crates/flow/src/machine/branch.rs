@@ -139,6 +139,8 @@ impl<'p> Machine<'p> {
         } else if otherwise.is_ok() && self.splits_left > 0 {
             self.splits_left -= 1;
             self.retries.push(other);
+        } else if otherwise.is_ok() {
+            self.verdicts.note_dropped_paths();
         }
         Ok(true)
     }

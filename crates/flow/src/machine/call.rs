@@ -123,7 +123,11 @@ impl<'p> Machine<'p> {
         let gives_little = !summary.decodes
             && !summary.yields_input
             && (call.to.is_none() || !summary.manages_resources && cost > TRIVIAL);
-        if gives_little && !self.exact && self.interest_in(call, states) == Interest::None {
+        if gives_little
+            && !self.exact
+            && self.interest_in(call, states) == Interest::None
+            && !states.iter().any(|state| self.has_untrusted_global(state))
+        {
             return false;
         }
         if cost <= TINY || summary.decodes && size <= TINY / 2 {
@@ -156,15 +160,24 @@ impl<'p> Machine<'p> {
         }
     }
 
+    fn has_untrusted_global(&self, state: &State) -> bool {
+        let is_global = |object| matches!(self.storage(object), Some(Storage::Global { .. }));
+        self.effort.input_seen
+            && state.memory.iter().any(|(object, contents)| is_global(*object) && contents.input().is_some())
+    }
+
     fn interest_in(&self, call: &Call, states: &[State]) -> Interest {
         let given = |state: &State, operand| match operand {
-            Operand::Var(var) => Some(self.interest(state, self.term(self.variables(state)[var.0 as usize]), 2)),
-            Operand::Slot(slot) => {
-                self.frames[self.depth()].slots[slot.0 as usize].map(|object| self.interest(state, &object.into(), 2))
+            Operand::Var(var) => {
+                Some(self.interest(state, self.term(self.variables(state)[var.0 as usize]), 2))
             }
+            Operand::Slot(slot) => self.frames[self.depth()].slots[slot.0 as usize]
+                .map(|object| self.interest(state, &object.into(), 2)),
             Operand::Const(_) | Operand::Symbol(_) => None,
         };
-        let all = states.iter().flat_map(|state| call.arguments.iter().filter_map(move |it| given(state, it.value)));
+        let all = states
+            .iter()
+            .flat_map(|state| call.arguments.iter().filter_map(move |it| given(state, it.value)));
         all.max().unwrap_or(Interest::None)
     }
 

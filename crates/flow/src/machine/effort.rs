@@ -32,7 +32,15 @@ impl Effort {
     pub fn new(routine: &Routine) -> Effort {
         let is_entry = matches!(routine.function.name.as_str(), "main" | "app_main" | "loop");
         let exact_budget = if is_entry { EXACT_STEPS_FROM_MAIN } else { EXACT_STEPS };
-        Effort { input_seen: false, size: routine.size, passed: 0, share: WHOLE / 4, steps: 0, exact_steps: 0, exact_budget }
+        Effort {
+            input_seen: false,
+            size: routine.size,
+            passed: 0,
+            share: WHOLE / 4,
+            steps: 0,
+            exact_steps: 0,
+            exact_budget,
+        }
     }
 
     pub fn is_from_entry(&self) -> bool {

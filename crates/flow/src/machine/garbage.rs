@@ -2,7 +2,7 @@
 
 use weakspot_values::Sym;
 
-use super::{Control, Life, Machine, Role, State, Value};
+use super::{Control, Derivation, Life, Machine, Role, State, Value};
 
 impl Machine<'_> {
     pub(super) fn collect_garbage(&mut self, state: &mut State) {
@@ -33,11 +33,10 @@ impl Machine<'_> {
             !unreachable
         });
         // A derived value comes back, with its bounds, when the program computes it again.
-        let held = |value: Value| self.term(value).sum.symbols().iter().all(|&symbol| self.is_held(symbol));
         state.facts.retain(|symbol| {
             self.is_held(symbol)
                 || match *self.role(symbol) {
-                    Role::Derived { left, right, .. } => held(left) && held(right),
+                    Role::Derived { left, right, .. } => self.holds_all(left) && self.holds_all(right),
                     Role::Named => true,
                     _ => false,
                 }
@@ -47,6 +46,15 @@ impl Machine<'_> {
     /// Whether the last collection found the symbol in use.
     pub(super) fn is_held(&self, symbol: Sym) -> bool {
         self.held[symbol.0 as usize] == self.collections
+    }
+
+    /// Whether it is what a value in use gives when it is read as a narrower type, as a variable of that type is.
+    pub(super) fn is_narrowed_view(&self, symbol: Sym) -> bool {
+        matches!(*self.role(symbol), Role::Derived { how: Derivation::Wrap(_), left, .. } if self.holds_all(left))
+    }
+
+    fn holds_all(&self, value: Value) -> bool {
+        self.term(value).sum.symbols().iter().all(|&symbol| self.is_held(symbol))
     }
 
     fn hold_value(&mut self, value: Value) {

@@ -67,6 +67,9 @@ impl<'p> Machine<'p> {
                 _ => lossy && self.thorough(),
             };
             if !go_on || laps.is_empty() {
+                if jumped.is_empty() && !laps.is_empty() {
+                    self.verdicts.note_dropped_paths();
+                }
                 break;
             }
             states = Vec::new();
@@ -79,7 +82,11 @@ impl<'p> Machine<'p> {
                     states.extend(ahead);
                 }
             }
-            again.truncate(if lap < 3 { self.width() } else { 2 });
+            let most = if lap < 3 { self.width() } else { 2 };
+            if again.len() > most {
+                self.verdicts.note_dropped_paths();
+            }
+            again.truncate(most);
             states.append(&mut again);
         }
         // Where no path has left the usual way, the code after the loop is still to be seen.

@@ -47,6 +47,7 @@ impl Machine<'_> {
             }
         }
         if distinct.len() > most {
+            self.verdicts.note_dropped_paths();
             distinct.sort_by_key(|(_, state)| state.guesses);
             let mut rounds: Vec<_> = (0..distinct.len())
                 .map(|index| {
@@ -101,7 +102,10 @@ impl Machine<'_> {
             effects = effects.wrapping_add(held.wrapping_mul(0x9E37_79B9_7F4A_7C15));
         }
         let mut knowledge = FxHasher::default();
-        let chosen = |symbol| self.meaning(symbol).control != Control::Opaque && self.is_held(symbol);
+        let chosen = |symbol| {
+            self.meaning(symbol).control != Control::Opaque
+                && (self.is_held(symbol) || self.is_narrowed_view(symbol))
+        };
         state.facts.hash_about(&self.space, chosen, &mut knowledge);
         Signature { effects, knowledge: knowledge.finish() }
     }
