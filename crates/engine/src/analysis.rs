@@ -63,7 +63,7 @@ fn follow(units: Vec<Unit>, library: &Library, judge: Option<&Judge>) -> Analysi
 
 fn describe((file, unit): (&CodeFile, &Unit)) -> ScannedFile {
     let (cpu, lines, unread) = match &file.body {
-        Body::Source { text, unread_lines, .. } => (None, text.lines().count() as u64, unread_lines.clone()),
+        Body::Source { text, unread_lines, .. } => (None, line_count(text), unread_lines.clone()),
         Body::Machine(program) => {
             let lines = rank::extents(file).iter().map(|(_, extent)| extent.lines_to_read()).sum();
             (Some(program.cpu().name.to_owned()), lines, Vec::new())
@@ -79,6 +79,11 @@ fn describe((file, unit): (&CodeFile, &Unit)) -> ScannedFile {
         unread_lines: unread,
         risk: 0.0,
     }
+}
+
+fn line_count(text: &str) -> u64 {
+    let is_open = !text.is_empty() && !text.ends_with('\n');
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64 + u64::from(is_open)
 }
 
 fn known_flaws(

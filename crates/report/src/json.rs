@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use weakspot_ir::Evidence;
 
 use crate::ranking::Row;
 use crate::{Format, Level, Palette, Position, Report, Reported, Site, Summary, VERSION, write_json};
@@ -131,10 +130,7 @@ impl Finding<'_> {
             severity: finding.severity.name(),
             confidence: finding.confidence.name(),
             evidence: finding.evidence_name(),
-            probability: match finding.evidence {
-                Evidence::Learned { probability } => Some(probability),
-                Evidence::Flow | Evidence::Known => None,
-            },
+            probability: finding.probability(),
             message: &finding.message,
             location: location(&finding.site),
             steps: finding.steps.iter().map(location).collect(),

@@ -78,6 +78,10 @@ impl Reported {
         self.steps.iter().chain([&self.site])
     }
 
+    pub(crate) fn probability(&self) -> Option<f32> {
+        if let Evidence::Learned { probability } = self.evidence { Some(probability) } else { None }
+    }
+
     pub(crate) fn evidence_name(&self) -> &'static str {
         match self.evidence {
             Evidence::Flow => "flow",

@@ -34,7 +34,7 @@ fn write(report: &Report, _: Palette, out: &mut dyn Write) -> io::Result<()> {
         findings.sort_by_key(|it| Reverse((it.suppression.is_none(), it.severity, it.confidence)));
         findings.truncate(MOST_RESULTS);
     }
-    let rules: Vec<_> = report.rules.iter().map(|it| rule(it)).collect();
+    let rules: Vec<_> = report.rules.iter().map(|it| rule(it, &report.findings)).collect();
     let mut log = json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -52,7 +52,13 @@ fn write(report: &Report, _: Palette, out: &mut dyn Write) -> io::Result<()> {
     write_json(&log, out)
 }
 
-fn rule(rule: &Rule) -> Value {
+fn rule(rule: &Rule, findings: &[Reported]) -> Value {
+    let is_learned = findings.iter().any(|it| it.rule.name == rule.name && it.probability().is_some());
+    let precision = match rule.severity {
+        _ if is_learned => "low",
+        Severity::Low => "medium",
+        _ => "high",
+    };
     let cwes = rule.cwes.iter().map(|cwe| format!("external/cwe/cwe-{cwe:03}"));
     let tags: Vec<_> = ["security".to_owned()].into_iter().chain(cwes).take(MOST_TAGS).collect();
     json!({
@@ -64,7 +70,7 @@ fn rule(rule: &Rule) -> Value {
         "defaultConfiguration": { "level": level(rule.severity) },
         "properties": {
             "tags": tags,
-            "precision": if rule.severity == Severity::Low { "medium" } else { "high" },
+            "precision": precision,
             "security-severity": (["3.0", "5.5", "8.5"][rule.severity.index()]),
         },
     })
@@ -87,6 +93,9 @@ fn result(finding: &Reported, rules: &[&Rule]) -> Value {
             "advice": finding.advice,
         },
     });
+    if let Some(probability) = finding.probability() {
+        result["properties"]["probability"] = probability.into();
+    }
     if let Some(suppression) = &finding.suppression {
         result["suppressions"] = json!([{ "kind": "inSource", "justification": suppression.reason }]);
     }

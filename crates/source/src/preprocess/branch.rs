@@ -81,11 +81,11 @@ impl Preprocessor<'_> {
     }
 
     /// Notes which option chose a macro. Returns whether the macro is a default, under `#ifndef` of its name.
-    pub(super) fn note_definition(&mut self, name: &str) -> bool {
+    pub(super) fn note_definition(&mut self, name: Name) -> bool {
         let Some(group) = self.groups.last() else { return false };
-        let is_default = group.guard.is_some_and(|it| split_word(it.of(self.source)).0 == name);
+        let is_default = group.guard.is_some_and(|it| split_word(it.of(self.source)).0 == name.as_str());
         if group.unchosen_from.is_none() && !is_default {
-            self.chosen_by.entry(group.option).or_default().push(name.into());
+            self.chosen_by.entry(group.option).or_default().push(name);
         }
         is_default
     }

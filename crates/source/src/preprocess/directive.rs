@@ -49,11 +49,12 @@ impl Preprocessor<'_> {
         let (name, definition) = split_word(rest.of(self.source));
         match directive {
             "define" if !name.is_empty() => {
+                let name = name.into();
                 let is_default = self.note_definition(name);
-                if !self.result.macros.contains_key(&name.into()) {
-                    self.defined.push(name.into());
+                if !self.result.macros.contains_key(&name) {
+                    self.defined.push(name);
                 }
-                self.set_macro(name.into(), Some(Arc::new(Macro::new(definition, is_default))));
+                self.set_macro(name, Some(Arc::new(Macro::new(definition, is_default))));
             }
             "undef" => self.set_macro(name.into(), None),
             "if" | "ifdef" | "ifndef" => self.open_group(directive, rest),
