@@ -2,7 +2,9 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use weakspot_ir::{Call, Data, Definition, Function, Linkage, Name, Op, Operand, Origin, SymbolId, Unit};
+use weakspot_ir::{
+    Call, Data, Definition, Function, Linkage, Name, Op, Operand, Origin, SymbolId, Terminator, Unit,
+};
 use weakspot_values::Library;
 use weakspot_values::library::Behaviour;
 
@@ -257,6 +259,10 @@ impl<'p> Linker<'p> {
             &Definition::External { never_returns } => {
                 self.library.get(&symbol.name).map_or(Binding::Unknown { never_returns }, Binding::Library)
             }
+            &Definition::Function(index) if is_stub(unit, &unit.functions[index as usize]) => self
+                .library
+                .get(&symbol.name)
+                .map_or(Binding::Unknown { never_returns: false }, Binding::Library),
             &Definition::Function(index) => {
                 // A tree's own `memcpy` is `memcpy`, but a private `send` may be anything.
                 let standard = |behaviour: &&Behaviour| {
@@ -270,6 +276,15 @@ impl<'p> Linker<'p> {
             }
         }
     }
+}
+
+/// A header's stand-in for a feature that is configured out. Builds that have the feature call the real one.
+fn is_stub(unit: &Unit, function: &Function) -> bool {
+    let [only] = &function.blocks[..] else { return false };
+    only.instructions.is_empty()
+        && matches!(only.terminator, Terminator::Return(None | Some(Operand::Const(_))))
+        && !function.parameters.is_empty()
+        && unit.path.ends_with(".h")
 }
 
 /// The symbols that the unit does anything with but read.

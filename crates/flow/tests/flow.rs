@@ -126,3 +126,11 @@ fn functions_on_one_line_each_get_their_finding() {
     let text = "int one(int n) { return n / 0; } int other(int n) { return n / 0; }";
     assert_eq!(findings(&[("line.c", text)]).len(), 2);
 }
+
+#[test]
+fn a_stub_in_a_header_says_nothing_of_the_real_function() {
+    let caller = "int level(struct map *map) { int value; map_fetch(map, &value); return value + 1; }";
+    let stub = "int map_fetch(struct map *map, int *value) { return -1; }";
+    assert!(findings(&[("level.c", caller), ("map.h", stub)]).is_empty());
+    assert_eq!(findings(&[("level.c", caller), ("map.c", stub)]).len(), 1);
+}

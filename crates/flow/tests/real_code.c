@@ -207,3 +207,22 @@ int flawed_narrow_variable(int fd) {
         buffer[count - 1] = 1; // expect: buffer-overflow
     return show(buffer);
 }
+
+struct empty_lock {};
+static struct empty_lock table_lock;
+
+void fixed_empty_lock(void) {
+    spin_lock(&table_lock);
+    spin_unlock(&table_lock);
+}
+
+void fixed_cursor(char *strings) {
+    report_sprintf(&strings, "a name that is longer than a pointer");
+}
+
+#define NAME_OF(device) (device ? device->name : "none")
+
+int fixed_tested_by_macro(struct device *device) {
+    note(NAME_OF(device));
+    return device->state;
+}

@@ -184,14 +184,26 @@ impl Machine<'_> {
     }
 
     /// Shows the access to the rules, then goes on as if it had been sound.
+    #[inline]
     pub(super) fn access(&mut self, state: &mut State, access: Access) -> Step<Option<Target>> {
+        self.access_within(state, access, true)
+    }
+
+    /// The same, with the bounds checked only if `bounded`.
+    #[inline]
+    pub(super) fn access_within(
+        &mut self,
+        state: &mut State,
+        access: Access,
+        bounded: bool,
+    ) -> Step<Option<Target>> {
         let sizes = self.range(state, &access.size.sum);
         if sizes.high <= 0 {
             return Ok(None);
         }
         let target = self.locate(state, &access.pointer);
         match &target {
-            Some(target) if self.has_bounds(state, &access.pointer, target) => {
+            Some(target) if bounded && self.has_bounds(state, &access.pointer, target) => {
                 let buffers = self.buffers(state, &access.pointer, target);
                 self.check_bounds(state, &access, Some(target), buffers)?
             }

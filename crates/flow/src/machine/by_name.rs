@@ -56,7 +56,14 @@ impl Machine<'_> {
     fn call_wrapper(&mut self, state: &mut State, name: Name, standard: &str, call: &Call) -> Step<bool> {
         let Some(behaviour) = self.program.library.get(standard) else { return Ok(false) };
         let variadic = behaviour.format.is_some() && call.arguments.len() > behaviour.arity;
-        if call.arguments.len() != behaviour.arity && !variadic {
+        // `log_sprintf(&cursor, ...)` writes where the cursor points, and moves it.
+        let is_cursor = |argument: &Argument| {
+            let size = u64::from(self.size_type().bits / 8);
+            matches!(argument.value, Operand::Slot(slot) if self.routine().function.slots[slot.0 as usize].size == Some(size))
+        };
+        if call.arguments.len() != behaviour.arity && !variadic
+            || behaviour.writes_text.is_some() && is_cursor(&call.arguments[0])
+        {
             return Ok(false);
         } else if behaviour.releases.is_some() {
             // Given a struct that lives elsewhere, it frees only the members.
@@ -95,8 +102,11 @@ impl Machine<'_> {
             is_buffer(&terms[at]) && !call.arguments[at].read_only && !self.has_address(&terms[at + 1].sum)
         };
         let Some(at) = (0..terms.len().saturating_sub(1)).find(fits) else { return Ok(false) };
+        // An offset may come between the buffer and its size.
+        let capacity = self.base_of(&terms[at].sum).and_then(|object| self.size_of(state, object));
+        let count = (at + 1..terms.len()).find(|&later| Some(terms[later].sum) == capacity).unwrap_or(at + 1);
         // A small number there may as well be a flag or a count of items.
-        let size = self.range(state, &terms[at + 1].sum);
+        let size = self.range(state, &terms[count].sum);
         let Some(target) = self.locate(state, &terms[at]).filter(|_| size.high >= 2) else {
             return Ok(false);
         };
@@ -105,14 +115,14 @@ impl Machine<'_> {
         }
         self.call_unknown(state, call, None)?;
         let origin = self.presume(state, name, None);
-        if size.single().is_none() && self.has_free(state, &terms[at + 1].sum) {
-            let size = self.read_size(state, terms[at + 1])?;
+        if size.single().is_none() && self.has_free(state, &terms[count].sum) {
+            let size = self.read_size(state, terms[count])?;
             self.access(state, Access::write(terms[at], call.arguments[at].value, size).via(Some(name)))?;
         }
-        self.overwrite(state, &target, &terms[at + 1].sum, Fill::Input(origin));
-        if call.returns.kind != Kind::Pointer && !self.has_address(&terms[at + 1].sum) {
-            let count = self.count_up_to(state, -1, &terms[at + 1].sum, Some(origin))?;
-            self.assign(state, call.to, count.into());
+        self.overwrite(state, &target, &terms[count].sum, Fill::Input(origin));
+        if call.returns.kind != Kind::Pointer && !self.has_address(&terms[count].sum) {
+            let moved = self.count_up_to(state, -1, &terms[count].sum, Some(origin))?;
+            self.assign(state, call.to, moved.into());
         }
         Ok(true)
     }

@@ -7,6 +7,8 @@ use crate::program::Routine;
 const ORDINARY: (usize, usize) = (80, 2);
 /// The same, once untrusted data has been seen.
 const WITH_INPUT: (usize, usize) = (400, 5);
+/// Besides, while some path has made no guess.
+const UNGUESSED_STEPS: usize = 300;
 /// Besides, for paths that carry untrusted data and have made no guess: all that they show is real.
 const EXACT_STEPS: usize = 1_500;
 /// From a program's entry, exact paths go furthest.
@@ -73,17 +75,21 @@ impl Machine<'_> {
         self.exact && self.effort.input_seen && self.effort.exact_steps < self.effort.exact_budget
     }
 
+    fn bonus(&self) -> usize {
+        if self.exact { UNGUESSED_STEPS } else { 0 }
+    }
+
     pub(super) fn spend(&mut self, steps: usize) {
         *(if self.thorough() { &mut self.effort.exact_steps } else { &mut self.effort.steps }) += steps;
     }
 
     pub(super) fn steps_left(&self) -> usize {
         let exact = if self.thorough() { self.effort.exact_budget - self.effort.exact_steps } else { 0 };
-        exact + self.effort.allowance().saturating_sub(self.effort.steps)
+        exact + (self.effort.allowance() + self.bonus()).saturating_sub(self.effort.steps)
     }
 
     pub(super) fn overdrawn(&self) -> bool {
-        !self.thorough() && 2 * self.effort.steps > 3 * self.effort.budget()
+        !self.thorough() && 2 * self.effort.steps > 3 * (self.effort.budget() + self.bonus())
     }
 
     pub(super) fn exhausted(&self) -> bool {

@@ -62,7 +62,8 @@ impl Machine<'_> {
         let is_number =
             limit.pointee == Pointee::Other && !matches!(extent.ty.kind, Kind::Pointer | Kind::Float);
         let is_length = is_number
-            && (holds_bytes || buffer.ty.kind == Kind::Pointer && names_a_message(&name))
+            && (holds_bytes
+                || buffer.ty.kind == Kind::Pointer && names_a_message(&name) && names_a_length(&limit_name))
             && measures(&limit_name, &name, pointer.pointee);
         if !is_end && !is_length {
             return;

@@ -1,10 +1,10 @@
-use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Op, Rule, Severity, Variable};
+use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Op, Operand, Rule, Severity, Variable};
 use weakspot_values::Linear;
 
 use super::loop_shape::Loop;
 use super::{Event, confidence_in};
 use crate::machine::{Bounds, Derivation, LibraryCall, Machine, Mark, Purpose, Role, State, Term, What};
-use crate::naming::names_a_remainder;
+use crate::naming::{Words, names_a_remainder};
 use crate::report::{Claim, Report};
 
 pub static RULE: Rule = Rule {
@@ -41,8 +41,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             }
         }
         Event::Test { test, left, right } if matches!(test.comparison, Comparison::Less | Comparison::LessOrEqual) => {
-            check_limit(machine, state, left, right);
-            check_limit(machine, state, right, left);
+            check_limit(machine, state, left, (right, test.right));
+            check_limit(machine, state, right, (left, test.left));
         }
         Event::Subtract { left, right } if machine.depth() == 0 && !state.blind => check_remainder(machine, state, left, right),
         _ => {}
@@ -50,7 +50,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 }
 
 /// A length check that a wrapped sum passes. Where the buffer is in sight, the access itself is reported.
-fn check_limit(machine: &mut Machine, state: &State, total: &Term, limit: &Term) {
+fn check_limit(machine: &mut Machine, state: &State, total: &Term, (limit, operand): (&Term, Operand)) {
     let event = *machine.event(total.note);
     let What::Wrap { exact, ty, truncation: false } = event.what else { return };
     let exact = machine.sum(exact);
@@ -59,7 +59,8 @@ fn check_limit(machine: &mut Machine, state: &State, total: &Term, limit: &Term)
     let independent = !limit.sum.symbols().is_empty() && limit.sum.symbols().iter().all(|&it| exact.factor_of(it) == 0);
     let presumed = machine.input_origin(&exact).is_some_and(|origin| machine.is_presumed(origin));
     let adjoining = (event.site.routine, event.site.block) == (machine.site.routine, machine.site.block);
-    if is_sum && adjoining && independent && presumed && machine.wrapped_at(state, total).is_some() {
+    let is_length = || Words::of(&machine.quote(operand, "")).iter().any(names_a_remainder);
+    if is_sum && adjoining && independent && presumed && ty.bits <= 32 && machine.wrapped_at(state, total).is_some() && is_length() {
         machine.report(state, Claim::new(&RULE, Confidence::Medium).at(event.site).rooted_in(total.note), |_| {
             let message = format!("a length check compares a result that can overflow {} bits", ty.bits);
             Report::new(190, message, "a huge value wraps around here, and passes")

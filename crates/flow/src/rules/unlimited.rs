@@ -44,6 +44,7 @@ fn driver(machine: &Machine, state: &State, access: &Access, buffer: &Buffer) ->
     }
     let bound = match (machine.role(symbol), machine.provenance(symbol)) {
         (Role::Counter, _) => match upper_limit(machine, state, symbol)? {
+            Some(bound) if is_measured(machine, bound) => return None,
             Some(bound) => bound,
             None => return (!state.facts.marks(symbol).has(Marks::COMPARED)).then_some(symbol),
         },
@@ -61,6 +62,12 @@ fn driver(machine: &Machine, state: &State, access: &Access, buffer: &Buffer) ->
         _ => symbol,
     };
     is_open(machine, state, bound, least).then_some(bound)
+}
+
+/// Whether a library function took it from data that isn't known to be untrusted.
+fn is_measured(machine: &Machine, symbol: Sym) -> bool {
+    machine.meaning(symbol).control != Control::Input
+        && matches!(machine.provenance(symbol), Provenance::Result(by) if machine.program.library.get(&by).is_some())
 }
 
 fn measures_text(machine: &Machine, function: &str) -> bool {

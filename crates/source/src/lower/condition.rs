@@ -193,10 +193,11 @@ impl<'a> Lowerer<'a> {
     pub(super) fn conditional(
         &mut self,
         [condition, then, otherwise]: &'a [Expr; 3],
+        from_macro: bool,
         span: Span,
     ) -> Value<'a> {
         let exits = self.exits();
-        let known = self.branch(condition, exits);
+        let known = self.branch_within(condition, exits, from_macro || condition.from_macro);
         let mut arm = |block, expr| {
             self.code.resume(Some(block));
             let value = self.value(expr);

@@ -106,7 +106,7 @@ impl<'a> Lowerer<'a> {
                 let (left, right) = (self.value(&sides[0]), self.value(&sides[1]));
                 self.comparison_value(*relation, left, right, span)
             }
-            ExprKind::Conditional(parts) => self.conditional(parts, span),
+            ExprKind::Conditional(parts) => self.conditional(parts, expr.from_macro, span),
             ExprKind::OrElse(parts) => self.or_else(parts, span),
             ExprKind::Sizeof(operand) => self.size_of_operand(operand, span),
             ExprKind::Alignof(operand) => {

@@ -69,7 +69,12 @@ impl Machine<'_> {
         }
         let call = &self.gather(state, name, behaviour, call);
         self.observe(state, &Event::Library { call });
-        for &argument in behaviour.needs.iter().chain(&behaviour.texts) {
+        for &argument in &behaviour.needs {
+            // What it points to may be empty in this configuration, as a lock is without threads.
+            let access = Access::read(call.term(argument), call.operand(argument), 1.into());
+            self.access_within(state, access.via(Some(name)), false)?;
+        }
+        for &argument in &behaviour.texts {
             self.touch(state, call, argument.index())?;
         }
         let mut done = Done::default();
