@@ -37,6 +37,7 @@ pub const KINDS: &[&Kind] = &[
     &network::GRU,
     &network::BGRU,
     &network::CNN_LSTM,
+    &network::CNN_BLSTM,
 ];
 
 #[derive(Debug, thiserror::Error)]

@@ -78,6 +78,8 @@ pub const GRU: Kind = kind!("gru", Gru, Sequences, "tanh", "32", "30", "0.003", 
 pub const BGRU: Kind = kind!("bgru", Bgru, Sequences, "tanh", "32", "30", "0.003", EMBEDDING, WORD2VEC);
 pub const CNN_LSTM: Kind =
     kind!("cnn-lstm", CnnLstm, Sequences, "tanh", "32", "30", "0.003", EMBEDDING, WORD2VEC, FILTERS, WIDTH);
+pub const CNN_BLSTM: Kind =
+    kind!("cnn-blstm", CnnBlstm, Sequences, "tanh", "32", "30", "0.003", EMBEDDING, WORD2VEC, FILTERS, WIDTH);
 
 impl Rows for Inputs {
     fn count(&self) -> usize {

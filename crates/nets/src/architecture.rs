@@ -19,6 +19,7 @@ pub enum Kind {
     Gru,
     Bgru,
     CnnLstm,
+    CnnBlstm,
 }
 
 /// All that decides what a network computes, but for its weights. A kind ignores the sizes that it lacks.
@@ -70,6 +71,7 @@ impl Architecture {
             Kind::Gru => self.recurrent(self.embedding(), Cell::Gru, 1),
             Kind::Bgru => self.recurrent(self.embedding(), Cell::Gru, 2),
             Kind::CnnLstm => self.recurrent(self.convolution(CNN_LSTM_POOL), Cell::Lstm, 1),
+            Kind::CnnBlstm => self.recurrent(self.convolution(CNN_LSTM_POOL), Cell::Lstm, 2),
         };
         let stack = stack.then(Dropout).dense(1);
         let weights = stack.shapes().iter().map(|shape| shape.rows as u64 * shape.cols as u64).sum();

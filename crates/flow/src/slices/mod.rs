@@ -10,6 +10,7 @@ mod facts;
 mod guards;
 mod names;
 mod order;
+mod origins;
 mod outline;
 mod sightings;
 mod sinks;

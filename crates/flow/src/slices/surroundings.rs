@@ -32,12 +32,12 @@ impl<'a> Slicer<'a> {
         outline.order.loops(sink.at.block).take(3).for_each(|_| self.facts.add("inside", "a loop"));
         self.buffer(sink.buffer, "buffer");
         self.buffer(sink.source, "source");
-        let governs = |(_, standing): &(_, Standing)| matches!(standing, Standing::Decides(_));
+
         if sink.risk != Risk::Dereference {
             self.describe_room();
             self.verdict();
         }
-        let governing = self.earlier_checks().find(governs);
+        let governing = self.earlier_checks().find(|it| matches!(it.1, Standing::Decides(_)));
         if let Some((check, _)) = governing {
             self.depend(check.at, Link::Governs, Id::UNKNOWN, outline.digest_of(check));
         }
@@ -51,7 +51,6 @@ impl<'a> Slicer<'a> {
             _ => pointer,
         };
         self.facts.add_if(base != pointer, aspect, "at an offset");
-
         let set = self.last_set(base, self.sink.at);
         if let Some(set) = set {
             self.depend_on(set);
@@ -72,7 +71,10 @@ impl<'a> Slicer<'a> {
             (Node::Load(address), None) => match expressions.node(address) {
                 Node::Global(..) => "a global",
                 Node::Field(owner, _) => {
-                    let is_sibling = |&it: &Id| matches!(expressions.node(it), Node::Load(at) if expressions.without_fields(at) == owner);
+                    let is_sibling = |&it: &Id| match expressions.node(it) {
+                        Node::Load(address) => expressions.without_fields(address) == owner,
+                        _ => false,
+                    };
                     let has_sibling = self.holders.iter().any(is_sibling);
                     self.facts.add_if(has_sibling, aspect, "in the value's struct");
                     "a member"

@@ -89,7 +89,11 @@ impl Recipe {
         if is_sequence {
             let is_one_sequence =
                 self.inputs.len() <= 1 && self.inputs.iter().all(|input| input.width().is_some());
-            ensure!(is_one_sequence, "{} reads one sequence: tokens, instructions or calls", kind.name);
+            ensure!(
+                is_one_sequence,
+                "{} reads one sequence: tokens, instructions, calls or gadget",
+                kind.name
+            );
             ensure!(
                 !self.name_cwes,
                 "only a model of counts can name CWEs; for {}, use --per-cwe",

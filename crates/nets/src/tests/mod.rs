@@ -6,8 +6,8 @@ use fastrand::Rng;
 
 use crate::{Activation, Architecture, Kind, Precision, Row, Rows};
 
-const KINDS: [Kind; 7] =
-    [Kind::Mlp, Kind::Cnn, Kind::Lstm, Kind::Blstm, Kind::Gru, Kind::Bgru, Kind::CnnLstm];
+const KINDS: [Kind; 8] =
+    [Kind::Mlp, Kind::Cnn, Kind::Lstm, Kind::Blstm, Kind::Gru, Kind::Bgru, Kind::CnnLstm, Kind::CnnBlstm];
 const VOCABULARY: u16 = 12;
 
 struct Sentences(Vec<Vec<u16>>);
