@@ -29,17 +29,15 @@ fn each_risk_is_listed_until_its_value_is_tested() {
         (Risk::CursorRead, "s->data", "s->size < 8", "use(GET_BE32(s->data + 4));"),
         (Risk::CursorWrite, "p", "size < 3", "p[2] = 0;"),
         (Risk::Advance, "s->skip", "s->skip > 8", "s->next = p + s->skip;"),
-        (Risk::BlockSize, "s->used", "s->used > 8", "memcpy(s->to, s->from, s->used);"),
+        (Risk::BlockSize, "s->used", "s->used > 8", "memcpy(p, s->from, s->used);"),
         (Risk::TextCopy, "s->name", "strlen(s->name) > 8", "strcpy(s->to, s->name);"),
         (Risk::PassedLength, "s->length", "s->length > 8", "take(s->data, s->length);"),
         (Risk::AllocationSize, "s->rows * 8", "s->rows > 99", "s->cells = malloc(s->rows * 8);"),
         (Risk::Subtraction, "size - 4", "size < 4", "s->left = size - 4;"),
         (Risk::Divisor, "s->rate", "!s->rate", "use(n / s->rate);"),
-        (Risk::Dereference, "found", "!found", "found->uses = 1;"),
     ] {
-        let start = "struct entry *found = look_up(1);";
-        assert_eq!(risks(&format!("{start} {operation}")), [(risk, value.to_owned())]);
-        assert_eq!(risks(&format!("{start} if ({test}) return; {operation}")), [], "{operation}");
+        assert_eq!(risks(operation), [(risk, value.to_owned())]);
+        assert_eq!(risks(&format!("if ({test}) return; {operation}")), [], "{operation}");
     }
 }
 
@@ -58,6 +56,19 @@ fn a_counter_is_as_good_as_its_limit() {
     let walk = "for (int i = 0; i < s->many; i++) s->table[i] = 0;";
     assert_eq!(risks(walk), [(Risk::IndexedWrite, "i".to_owned())]);
     assert_eq!(risks(&format!("if (s->many > 9) return; {walk}")), []);
+}
+
+#[test]
+fn harmless_idioms_are_not_listed() {
+    assert_eq!(risks("s->copy = malloc(strlen(s->name) + 1);"), []);
+    assert_eq!(risks("s->many++; s->all = realloc(s->all, s->many * 8);"), []);
+    assert_eq!(risks("unsigned char *next = p + s->skip; if (next > s->end) return;"), []);
+    assert_eq!(risks("size_t all; if (!checked_add(n, 1, &all)) s->all = malloc(all);"), []);
+    assert_eq!(risks("s->all = calloc(s->many, 8);"), []);
+    assert_eq!(risks("memcpy(s->data, p, s->used);"), []);
+    assert_eq!(risks("char *rest; strtol(s->text, &rest, 10); use(*rest);"), []);
+    let copy = risks("char *copy = malloc(s->used); memcpy(copy, s->from, s->used);");
+    assert_eq!(copy, [(Risk::AllocationSize, "s->used".to_owned())]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use weakspot_ir::{BlockId, Comparison, Kind, Test};
 
 use super::expression::{Id, Node};
-use super::names::measures;
+
 use super::order::At;
 use super::outline::Outline;
 
@@ -56,7 +56,7 @@ impl Outline<'_> {
         }
         let is_order = matches!(comparison, Some(Comparison::Less | Comparison::LessOrEqual));
         let measures = is_order && sides.iter().all(|&side| self.expressions.ty(side).kind == Kind::Pointer)
-            || self.mentions[first..].iter().any(|it| measures(self.expressions.name(it.holder)));
+            || self.mentions[first..].iter().any(|it| self.expressions.measures(it.holder));
         self.last_measured = if measures { self.at } else { self.last_measured };
         self.checks.push(Check { at: self.at, comparison, sides, targets, measures });
     }

@@ -1,11 +1,14 @@
 //! A function's expressions as they are written. Two that are written alike are one.
 
+use std::cell::OnceCell;
 use std::fmt::Write;
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use weakspot_ir::{BinaryOp, Name, SymbolId, Type, Var};
+
+use super::names;
 
 /// Expressions are looked into only this deep, so that one that shares its parts can't take long.
 const DEEPEST: u32 = 6;
@@ -24,7 +27,7 @@ pub(super) enum Node {
     Number(i64),
     /// A constant whose value is out of sight, or the size of an undeclared type.
     Named(Name),
-    Var(Var, Name),
+    Var(Var, Option<Name>),
     /// These four are addresses.
     Slot(u32, Name),
     Global(SymbolId, Name),
@@ -40,12 +43,13 @@ pub(super) enum Node {
     Argument(Id, Id),
 }
 
-#[derive(Clone, Copy)]
 struct Entry {
     node: Node,
     ty: Type,
     varies: bool,
     digest: u64,
+    name: &'static str,
+    measures: OnceCell<bool>,
 }
 
 /// A variable, a load or a call inside some arithmetic.
@@ -76,7 +80,7 @@ impl Expressions {
     pub fn add(&mut self, node: Node, ty: Type) -> Id {
         let entries = &mut self.entries;
         *self.ids.entry(node).or_insert_with(|| {
-            let of = |id: Id| entries[id.0 as usize];
+            let of = |id: Id| &entries[id.0 as usize];
             let (varies, digest) = match node {
                 Node::Unknown => (false, 0),
                 Node::Number(number) => (false, digest(number)),
@@ -93,7 +97,19 @@ impl Expressions {
                     (of(left).varies || of(right).varies, digest((op, of(left).digest, of(right).digest)))
                 }
             };
-            entries.push(Entry { node, ty, varies, digest });
+            let name = match node {
+                Node::Named(name)
+                | Node::Var(_, Some(name))
+                | Node::Slot(_, name)
+                | Node::Global(_, name)
+                | Node::Field(_, name) => name.as_str(),
+                Node::Load(inner)
+                | Node::Element(inner, _)
+                | Node::Convert(inner, _)
+                | Node::Call(inner, _) => of(inner).name,
+                _ => "",
+            };
+            entries.push(Entry { node, ty, varies, digest, name, measures: OnceCell::new() });
             Id(entries.len() as u32 - 1)
         })
     }
@@ -169,21 +185,14 @@ impl Expressions {
     }
 
     /// The variable, member or function that an expression ends in.
-    pub fn name(&self, id: Id) -> Name {
-        let inner = |node| match node {
-            Node::Load(inner) | Node::Element(inner, _) | Node::Convert(inner, _) | Node::Call(inner, _) => {
-                Some(inner)
-            }
-            _ => None,
-        };
-        match self.node(self.peeled(id, inner)) {
-            Node::Named(name)
-            | Node::Var(_, name)
-            | Node::Slot(_, name)
-            | Node::Global(_, name)
-            | Node::Field(_, name) => name,
-            _ => Name::default(),
-        }
+    pub fn name(&self, id: Id) -> &'static str {
+        self.entries[id.0 as usize].name
+    }
+
+    /// Whether that name is of a length, or of where a buffer ends.
+    pub fn measures(&self, id: Id) -> bool {
+        let entry = &self.entries[id.0 as usize];
+        *entry.measures.get_or_init(|| names::measures(entry.name))
     }
 
     pub fn spell(&self, id: Id) -> String {
@@ -207,8 +216,8 @@ impl Expressions {
         };
         match self.node(id) {
             Node::Number(number) => drop(write!(text, "{number}")),
-            Node::Named(name) | Node::Var(_, name) | Node::Slot(_, name) | Node::Global(_, name) => {
-                text.push_str(if name.is_empty() { "..." } else { &name })
+            Node::Named(_) | Node::Var(..) | Node::Slot(..) | Node::Global(..) => {
+                text.push_str(if self.name(id).is_empty() { "..." } else { self.name(id) })
             }
             Node::Field(base, name) => {
                 operand(base, text);

@@ -47,8 +47,6 @@ pub enum Risk {
     /// A length is made smaller.
     Subtraction,
     Divisor,
-    /// A pointer from a call is used.
-    Dereference,
 }
 
 impl Risk {
@@ -69,8 +67,6 @@ impl Risk {
             Risk::AllocationSize => "allocation_size",
             Risk::Subtraction => "subtraction",
             Risk::Divisor => "divisor",
-
-            Risk::Dereference => "dereference",
         }
     }
 }
@@ -91,7 +87,7 @@ pub struct Dependence {
     pub place: Place,
     pub link: Link,
     /// The variable or member that is set or tested. It may be empty.
-    pub name: Name,
+    pub name: &'static str,
     /// Of what is computed there, by its names and operators: the same in another version of the function.
     pub digest: u64,
 }
@@ -100,10 +96,10 @@ pub struct Dependence {
 pub struct Operation {
     pub risk: Risk,
     pub place: Place,
-    /// The index, size, divisor or pointer, as C.
+    /// The index, size, divisor or cursor, as C.
     pub value: String,
     /// The function that does it, or nothing.
-    pub callee: Name,
+    pub callee: &'static str,
     /// Of the risk, the value and the buffer, as a [`Dependence`]'s is.
     pub digest: u64,
     /// Shared by the operations of a function whose values come from the same place.

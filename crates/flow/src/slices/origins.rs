@@ -5,9 +5,12 @@ use weakspot_values::library::Returns;
 
 use super::Risk;
 use super::expression::{Id, Node};
-use super::names::{caps, parses, shouts};
+use super::names::{calculates, caps, parses, shouts};
+use super::order::At;
 use super::trace::{Slicer, Strand};
 use crate::conventions::Convention;
+
+const TEXT_LENGTH: &str = "a string's length";
 
 impl Slicer<'_> {
     pub fn is_parameter(&self, id: Id) -> bool {
@@ -55,7 +58,7 @@ impl Slicer<'_> {
         }
     }
 
-    pub fn call(&mut self, id: Id, strand: Strand) {
+    pub fn call(&mut self, id: Id, mut strand: Strand) {
         let (outline, expressions) = (self.outline, &self.outline.expressions);
         let Node::Call(callee, last) = expressions.node(id) else { return };
         let name = expressions.name(callee);
@@ -64,7 +67,7 @@ impl Slicer<'_> {
             (_, Some(Convention::Decodes { bits: ..=16, .. })) => "a short decoded number",
             (_, Some(Convention::Decodes { .. })) | (Some(Returns::Permuted), _) => "a decoded number",
             (Some(Returns::Number), _) => "a parsed number",
-            (Some(Returns::Length | Returns::SpanOf | Returns::SpanUntil), _) => "a string's length",
+            (Some(Returns::Length | Returns::SpanOf | Returns::SpanUntil), _) => TEXT_LENGTH,
             (Some(Returns::FullLength), _) => "a formatted length",
             (Some(Returns::Position | Returns::Token), _) => "a search",
             (Some(Returns::Count | Returns::Items), _) | (_, Some(Convention::Receives)) => "a read",
@@ -76,11 +79,26 @@ impl Slicer<'_> {
             _ if shouts(name) => "a macro",
             _ => "a call",
         };
-        self.origin(origin, id, strand);
-        if origin == "a macro" && self.sink.risk != Risk::Dereference {
+        // Text that is already in memory has a length that fits there.
+        strand.cover.tested |=
+            origin == TEXT_LENGTH && matches!(self.sink.risk, Risk::AllocationSize | Risk::PassedLength);
+        // A call that is written out again, as `strlen(text)` is, is taken to give the same value.
+        let at = if strand.depth == 0 { At::default() } else { strand.at };
+        self.origin(origin, id, Strand { at, ..strand });
+        if origin == "a macro" {
             let numbers = expressions.arguments(last).filter(|&it| expressions.ty(it).kind != Kind::Pointer);
             numbers.take(2).for_each(|it| self.trace(it, Strand { depth: strand.depth + 1, ..strand }));
         }
+    }
+
+    /// A call has written to `holder`.
+    pub fn output(&mut self, callee: Id, holder: Id, mut strand: Strand) {
+        let name = self.outline.expressions.name(callee);
+        // Such as where `strtol` stopped.
+        let is_position = self.sink.risk.is_cursor() && self.outline.behaviour(callee).is_some();
+        strand.cover.tested |= calculates(name);
+        self.trusts_cursor |= is_position;
+        self.origin(if parses(name) { "a parser's output" } else { "a call's output" }, holder, strand);
     }
 
     pub fn origin(&mut self, what: &'static str, id: Id, strand: Strand) {

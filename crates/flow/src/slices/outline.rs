@@ -37,7 +37,8 @@ pub(super) struct Outline<'a> {
     /// The rest serves the pass itself.
     pub at: At,
     variables: Vec<Id>,
-    latest: FxHashMap<Id, Assignment>,
+    /// For each expression, the index of its last assignment.
+    latest: Vec<Option<u32>>,
     pub last_sinks: FxHashMap<(Risk, Id, Id), usize>,
     pub last_measured: At,
 }
@@ -61,7 +62,7 @@ impl<'a> Outline<'a> {
             mentions: Vec::with_capacity(routine.size / 4),
             at: At::default(),
             variables: vec![Id::UNKNOWN; routine.function.variables.len()],
-            latest: FxHashMap::default(),
+            latest: Vec::with_capacity(routine.size),
             last_sinks: FxHashMap::default(),
             last_measured: At::default(),
         };
@@ -97,7 +98,7 @@ impl<'a> Outline<'a> {
 
     /// During the pass, the last assignment so far.
     pub fn latest(&self, holder: Id) -> Option<&Assignment> {
-        self.latest.get(&holder)
+        self.latest.get(holder.0 as usize)?.map(|index| &self.assignments[index as usize])
     }
 
     pub fn place(&self, at: At) -> Place {
@@ -117,19 +118,18 @@ impl<'a> Outline<'a> {
     /// What the library table says of a callee, or of the function that its name says it wraps.
     pub fn behaviour(&self, callee: Id) -> Option<&'a Behaviour> {
         let Node::Global(symbol, _) = self.expressions.node(callee) else { return None };
-        match (
-            self.program.binding(GlobalId { unit: self.routine.unit_index, symbol }),
-            self.convention(callee),
-        ) {
-            (Binding::Library(behaviour), _) => Some(behaviour),
-            (_, Some(Convention::Wraps(standard))) => self.program.library.get(standard),
-            _ => None,
+        match self.program.binding(GlobalId { unit: self.routine.unit_index, symbol }) {
+            Binding::Library(behaviour) => Some(behaviour),
+            _ => match self.convention(callee)? {
+                Convention::Wraps(standard) => self.program.library.get(standard),
+                _ => None,
+            },
         }
     }
 
     fn variable(&mut self, var: Var) -> Id {
         let variable = self.routine.function.variables[var.0 as usize];
-        self.expressions.add(Node::Var(var, variable.name.unwrap_or_default()), variable.ty)
+        self.expressions.add(Node::Var(var, variable.name), variable.ty)
     }
 
     pub fn operand(&mut self, operand: Operand) -> Id {
@@ -205,7 +205,7 @@ impl<'a> Outline<'a> {
         if let Operand::Symbol(symbol) = address
             && let symbol = &self.routine.unit.symbols[symbol.0 as usize]
             && !matches!(&symbol.definition, Definition::Data(data) if data.initial.is_some())
-            && shouts(symbol.name)
+            && shouts(&symbol.name)
         {
             return Node::Named(symbol.name);
         }
@@ -221,8 +221,8 @@ impl<'a> Outline<'a> {
         let link = |rest, &value| self.expressions.add(Node::Argument(value, rest), Type::UNKNOWN);
         let node = Node::Call(callee, values.iter().fold(Id::UNKNOWN, link));
         let id = self.expressions.add(node, call.returns);
-        self.arguments(callee, &values);
         let behaviour = self.behaviour(callee);
+        self.arguments(callee, behaviour, &values);
         let filled = behaviour.and_then(|it| it.writes.map(|it| it.to).or(it.copies.map(|it| it.to)));
         for (position, (&value, argument)) in values.iter().zip(&call.arguments).enumerate() {
             let is_own = matches!(self.expressions.node(value), Node::Slot(..) | Node::Field(..));
@@ -232,7 +232,7 @@ impl<'a> Outline<'a> {
             }
         }
         let name = self.expressions.name(callee);
-        if if call.to.is_none() { may_assert(name) } else { caps(name) } {
+        if call.to.is_none() && may_assert(name) || call.to.is_some() && caps(name) {
             self.check(None, [id, Id::UNKNOWN], None);
         }
         node
@@ -254,9 +254,9 @@ impl<'a> Outline<'a> {
 
     fn assign(&mut self, holder: Id, value: Id, by_address: bool) {
         self.stored(value);
-        let assignment = Assignment { holder, at: self.at, value, by_address };
-        self.assignments.push(assignment);
-        self.latest.insert(holder, assignment);
+        self.latest.resize(self.latest.len().max(holder.0 as usize + 1), None);
+        self.latest[holder.0 as usize] = Some(self.assignments.len() as u32);
+        self.assignments.push(Assignment { holder, at: self.at, value, by_address });
     }
 }
 

@@ -1,6 +1,7 @@
 //! What the paths saw at each instruction of the analysed function.
 
 use rustc_hash::FxHashSet;
+use weakspot_ir::Operand;
 use weakspot_values::Linear;
 
 use super::order::At;
@@ -18,7 +19,7 @@ pub(super) struct Sighting {
     /// It couldn't be shown to be sound.
     pub open: bool,
     pub overrun: bool,
-    pub maybe_null: bool,
+
     pub untrusted: bool,
     pub presumed: bool,
     pub extent_known: bool,
@@ -62,7 +63,10 @@ impl Sightings {
 
 #[inline]
 pub(crate) fn observe(machine: &mut Machine, state: &State, event: &Event) {
-    let is_risky = matches!(event, Event::Access { .. } | Event::Size { .. } | Event::Divide { .. });
+    let is_risky = match event {
+        Event::Access { access, .. } => access.via.is_some() || matches!(access.operand, Operand::Var(_)),
+        event => matches!(event, Event::Size { .. } | Event::Divide { .. }),
+    };
     if !is_risky || machine.sightings.all.is_empty() {
         return;
     }
@@ -101,14 +105,14 @@ impl Sighting {
         match *event {
             Event::Access { access, target: Some(target), bounds, .. } => {
                 self.overrun |= matches!(bounds, Bounds::Broken(_));
-                self.maybe_null |= state.facts.range_of(&machine.space, target.object).low <= 0;
+
                 self.extent_known |=
                     access.pointer.window > 0 || machine.size_of(state, target.object).is_some();
                 if access.via.is_none() {
                     self.measure(machine, state, &target.offset);
                 }
             }
-            Event::Access { .. } => self.maybe_null = true,
+
             Event::Size { given, .. } => {
                 self.may_wrap |= matches!(machine.event(given.note).what, What::Wrap { .. });
                 self.measure(machine, state, &given.sum);

@@ -1,11 +1,12 @@
 //! Which instructions are risky, and which of their values the risk turns on.
 
-use weakspot_ir::{BinaryOp, Kind, Name, Type};
+use weakspot_ir::{BinaryOp, Kind, Type};
 use weakspot_values::library::{Arg, Behaviour, Extent};
 
 use super::Risk;
 use super::expression::{Id, Node};
-use super::names::measures;
+
+use super::names::picks;
 use super::order::At;
 use super::outline::Outline;
 use super::sightings::Sighting;
@@ -19,7 +20,7 @@ pub(super) struct Sink {
     pub buffer: Id,
     /// What a copy reads.
     pub source: Id,
-    pub callee: Name,
+    pub callee: &'static str,
     /// For a cursor, how far from it this access and those like it that follow go.
     pub reach: i64,
     pub sighting: Sighting,
@@ -29,18 +30,14 @@ impl Outline<'_> {
     fn sink(&self, risk: Risk, value: Id) -> Sink {
         let (at, none) = (self.at, Id::UNKNOWN);
         let sighting = self.sightings.at(at);
-        Sink { risk, at, value, buffer: none, source: none, callee: Name::default(), reach: 0, sighting }
+        Sink { risk, at, value, buffer: none, source: none, callee: "", reach: 0, sighting }
     }
 
     /// Lists an operation, unless the paths settled it or one like it comes first with nothing changed between.
     fn list(&mut self, sink: Sink) {
-        let Sighting { seen, open, maybe_null, .. } = sink.sighting;
-        let is_settled = match sink.risk {
-            Risk::Dereference => !maybe_null,
-            Risk::Advance | Risk::PassedLength | Risk::Subtraction => false,
-            _ => !open,
-        };
-        if seen && is_settled || !self.expressions.varies(sink.value) {
+        let is_judged = sink.sighting.seen
+            && !matches!(sink.risk, Risk::Advance | Risk::PassedLength | Risk::Subtraction);
+        if is_judged && !sink.sighting.open || !self.expressions.varies(sink.value) {
             return;
         }
         let key = (sink.risk, sink.value, sink.buffer);
@@ -67,13 +64,12 @@ impl Outline<'_> {
             Node::Element(buffer, index) if self.expressions.varies(index) => {
                 let risk = if write { Risk::IndexedWrite } else { Risk::IndexedRead };
                 self.list(Sink { buffer, ..self.sink(risk, index) });
-                self.dereference(buffer, Name::default());
             }
-            Node::Element(..) if pointer == address => self.cursor(cursor, pointer, 1, Name::default()),
+            Node::Element(..) if pointer == address => self.cursor(cursor, pointer, 1, ""),
             _ if pointer == address && ty.bits == 8 || self.is_overlay(pointer) => {
-                self.cursor(cursor, pointer, 1, Name::default())
+                self.cursor(cursor, pointer, 1, "")
             }
-            _ => self.dereference(pointer, Name::default()),
+            _ => {}
         }
     }
 
@@ -91,7 +87,7 @@ impl Outline<'_> {
                 .is_some_and(|it| self.order.always_precedes(it.at, self.at) && is_inside(it.value))
     }
 
-    fn cursor(&mut self, risk: Risk, pointer: Id, bytes: i64, callee: Name) {
+    fn cursor(&mut self, risk: Risk, pointer: Id, bytes: i64, callee: &'static str) {
         let (value, offset) = match self.expressions.node(pointer) {
             Node::Element(buffer, index) | Node::Binary(BinaryOp::Add, buffer, index) => {
                 if self.expressions.varies(index) {
@@ -103,17 +99,6 @@ impl Outline<'_> {
         };
         if matches!(self.expressions.node(value), Node::Var(..) | Node::Load(_)) {
             self.list(Sink { callee, reach: offset.saturating_add(bytes), ..self.sink(risk, value) });
-            self.dereference(value, callee);
-        }
-    }
-
-    fn dereference(&mut self, pointer: Id, callee: Name) {
-        let is_fetched = |id| matches!(self.expressions.node(id), Node::Call(..));
-        let sink = self.sink(Risk::Dereference, pointer);
-        if (!sink.sighting.seen || sink.sighting.maybe_null)
-            && (is_fetched(pointer) || self.latest(pointer).is_some_and(|it| is_fetched(it.value)))
-        {
-            self.list(Sink { callee, ..sink });
         }
     }
 
@@ -128,7 +113,7 @@ impl Outline<'_> {
         match self.expressions.node(self.expressions.unconverted(value)) {
             Node::Element(buffer, index) => self.list(Sink { buffer, ..self.sink(Risk::Advance, index) }),
             Node::Binary(BinaryOp::Sub, left, right)
-                if self.expressions.number(right) != Some(1) && measures(self.expressions.name(left)) =>
+                if self.expressions.number(right) != Some(1) && self.expressions.measures(left) =>
             {
                 self.list(self.sink(Risk::Subtraction, value))
             }
@@ -136,10 +121,9 @@ impl Outline<'_> {
         }
     }
 
-    pub fn arguments(&mut self, callee: Id, values: &[Id]) {
+    pub fn arguments(&mut self, callee: Id, behaviour: Option<&Behaviour>, values: &[Id]) {
         let name = self.expressions.name(callee);
-        let convention = self.convention(callee);
-        match (self.behaviour(callee), convention, values) {
+        match (behaviour, self.convention(callee), values) {
             (_, Some(Convention::Decodes { bits, .. }), &[pointer]) => {
                 let is_sum = matches!(self.expressions.node(pointer), Node::Binary(BinaryOp::Add, ..));
                 if is_sum || self.expressions.ty(pointer).kind == Kind::Pointer {
@@ -154,11 +138,12 @@ impl Outline<'_> {
                     }
                 }
             }
+            _ if picks(name) => {}
             _ => self.undescribed(name, values),
         }
     }
 
-    fn undescribed(&mut self, callee: Name, values: &[Id]) {
+    fn undescribed(&mut self, callee: &'static str, values: &[Id]) {
         for &[buffer, value] in values.array_windows() {
             match (self.expressions.node(buffer), self.expressions.ty(buffer).kind) {
                 // What follows a literal is only logged.
@@ -174,10 +159,10 @@ impl Outline<'_> {
 
     fn is_length(&self, value: Id) -> bool {
         self.expressions.ty(value).kind != Kind::Pointer
-            && self.expressions.leaves(value).iter().any(|leaf| measures(self.expressions.name(leaf.id)))
+            && self.expressions.leaves(value).iter().any(|leaf| self.expressions.measures(leaf.id))
     }
 
-    fn described(&mut self, behaviour: &Behaviour, callee: Name, values: &[Id]) {
+    fn described(&mut self, behaviour: &Behaviour, callee: &'static str, values: &[Id]) {
         let given = |argument: Option<Arg>| {
             argument.and_then(|it| values.get(it.index())).map_or(Id::UNKNOWN, |it| *it)
         };
@@ -198,7 +183,9 @@ impl Outline<'_> {
                     (Risk::TextCopy, [None; 2], Some(it.to), it.from)
                 }
             },
-            Behaviour { allocates: Some(it), .. } => (Risk::AllocationSize, sizes(it.extent()), None, None),
+            Behaviour { allocates: Some(it), .. } if it.text_of.is_none() => {
+                (Risk::AllocationSize, sizes(it.extent()), None, None)
+            }
             Behaviour { reads, .. } => {
                 let first = reads.first();
                 (Risk::BlockSize, sizes(first.and_then(|it| it.extent())), None, first.map(|it| it.from))
@@ -212,7 +199,5 @@ impl Outline<'_> {
             let bytes = self.expressions.number(given(sizes[0])).unwrap_or(1);
             self.cursor(Risk::CursorRead, source, bytes, callee);
         }
-        let texts = behaviour.texts.iter().map(|&it| given(Some(it)));
-        texts.chain([buffer, source]).for_each(|pointer| self.dereference(pointer, callee));
     }
 }

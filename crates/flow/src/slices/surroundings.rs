@@ -2,12 +2,12 @@
 
 use weakspot_ir::{Comparison, Pointee};
 
+use super::Link;
 use super::checks::Check;
 use super::expression::{Id, Node};
 use super::guards::Standing;
 use super::names::{measures, parses};
 use super::trace::Slicer;
-use super::{Link, Risk};
 use crate::conventions::Convention;
 
 /// How many tests, of any value, are looked at going back from the operation.
@@ -26,30 +26,67 @@ impl<'a> Slicer<'a> {
     pub fn surroundings(&mut self) {
         let (outline, sink) = (self.outline, self.sink);
         self.facts.add("risk", sink.risk.name());
-        self.facts.add_if(parses(outline.routine.function.name), "function", "a parser");
+        self.facts.add_if(parses(&outline.routine.function.name), "function", "a parser");
         self.facts.add_if(!sink.callee.is_empty(), "done by", "a call");
         self.facts.add_if(parses(sink.callee), "done by", "a parser");
         outline.order.loops(sink.at.block).take(3).for_each(|_| self.facts.add("inside", "a loop"));
         self.buffer(sink.buffer, "buffer");
         self.buffer(sink.source, "source");
 
-        if sink.risk != Risk::Dereference {
-            self.describe_room();
-            self.verdict();
-        }
+        self.describe_room();
+        self.verdict();
         let governing = self.earlier_checks().find(|it| matches!(it.1, Standing::Decides(_)));
         if let Some((check, _)) = governing {
             self.depend(check.at, Link::Governs, Id::UNKNOWN, outline.digest_of(check));
         }
     }
 
-    fn buffer(&mut self, pointer: Id, aspect: &'static str) {
-        let (outline, expressions) = (self.outline, &self.outline.expressions);
-        let base = match expressions.node(pointer) {
-            Node::Unknown => return,
+    fn base(&self, pointer: Id) -> Id {
+        match self.outline.expressions.node(pointer) {
             Node::Element(base, _) | Node::Binary(_, base, _) => base,
             _ => pointer,
+        }
+    }
+
+    /// Whether a buffer comes from a call that was given the operation's value, or a part of it.
+    pub fn is_sized_for_value(&self, pointer: Id) -> bool {
+        let expressions = &self.outline.expressions;
+        let source = self.last_set(self.base(pointer), self.sink.at).map(|set| expressions.node(set.value));
+        let Some(Node::Call(_, last)) = source else { return false };
+        expressions
+            .arguments(last)
+            .flat_map(|it| expressions.leaves(it))
+            .any(|leaf| self.holders.contains(&leaf.id))
+    }
+
+    /// Whether two values are members of one struct, as a buffer and its length are.
+    pub fn are_siblings(&self, one: Id, other: Id) -> bool {
+        let expressions = &self.outline.expressions;
+        let owner = |id| match expressions.node(expressions.unconverted(id)) {
+            Node::Load(address) => {
+                Some(expressions.without_fields(address)).filter(|&owner| owner != address)
+            }
+            _ => None,
         };
+        owner(one).is_some_and(|it| Some(it) == owner(other))
+    }
+
+    /// Whether the next test, with no branch before it, is of the operation's value.
+    pub fn is_tested_next(&self) -> bool {
+        let (outline, at) = (self.outline, self.sink.at);
+        let next = outline.checks.partition_point(|it| it.at < at);
+        let is_about =
+            |holder| outline.mentions_of(holder).binary_search_by_key(&next, |it| it.check as usize).is_ok();
+        outline.checks.get(next).is_some_and(|it| it.at.block == at.block)
+            && outline.expressions.leaves(self.sink.value).iter().any(|leaf| is_about(leaf.id))
+    }
+
+    fn buffer(&mut self, pointer: Id, aspect: &'static str) {
+        let (outline, expressions) = (self.outline, &self.outline.expressions);
+        if pointer == Id::UNKNOWN {
+            return;
+        }
+        let base = self.base(pointer);
         self.facts.add_if(base != pointer, aspect, "at an offset");
         let set = self.last_set(base, self.sink.at);
         if let Some(set) = set {
@@ -59,10 +96,8 @@ impl<'a> Slicer<'a> {
             (Node::Slot(..), _) => "a local array",
             (Node::Global(..), _) => "a global array",
             (Node::Field(..), _) => "a member array",
-            (_, Some(Node::Call(callee, last))) => {
-                let sizes = expressions.arguments(last).flat_map(|it| expressions.leaves(it));
-                let shares = sizes.into_iter().any(|leaf| self.holders.contains(&leaf.id));
-                self.facts.add_if(shares, aspect, "sized by the same value");
+            (_, Some(Node::Call(callee, _))) => {
+                self.facts.add_if(self.is_sized_for_value(pointer), aspect, "sized by the same value");
                 let allocates = outline.convention(callee) == Some(Convention::Allocates)
                     || outline.behaviour(callee).is_some_and(|it| it.allocates.is_some());
                 if allocates { "allocated here" } else { "a call's result" }
@@ -70,12 +105,8 @@ impl<'a> Slicer<'a> {
             (_, Some(Node::Element(..) | Node::Binary(..))) => "inside another",
             (Node::Load(address), None) => match expressions.node(address) {
                 Node::Global(..) => "a global",
-                Node::Field(owner, _) => {
-                    let is_sibling = |&it: &Id| match expressions.node(it) {
-                        Node::Load(address) => expressions.without_fields(address) == owner,
-                        _ => false,
-                    };
-                    let has_sibling = self.holders.iter().any(is_sibling);
+                Node::Field(..) => {
+                    let has_sibling = self.holders.iter().any(|&it| self.are_siblings(base, it));
                     self.facts.add_if(has_sibling, aspect, "in the value's struct");
                     "a member"
                 }
@@ -123,7 +154,7 @@ impl<'a> Slicer<'a> {
         let function = outline.routine.function;
         let mut names =
             function.parameters.iter().filter_map(|it| function.variables[it.var.0 as usize].name);
-        self.facts.add_if(names.any(measures), "room", "a parameter is a length");
+        self.facts.add_if(names.any(|name| measures(&name)), "room", "a parameter is a length");
         let after = &outline.checks[outline.checks.partition_point(|it| it.at < sink.at)..];
         self.facts.add_if(after.iter().take(3).any(|it| it.measures), "room", "tested soon after");
         if sink.risk.is_cursor() {
@@ -156,7 +187,7 @@ impl<'a> Slicer<'a> {
         let expressions = &self.outline.expressions;
         let mut leaves =
             check.sides.into_iter().flat_map(|side| expressions.leaves(side)).map(|leaf| leaf.id);
-        leaves.find(|&leaf| measures(expressions.name(leaf))).unwrap_or_default()
+        leaves.find(|&leaf| expressions.measures(leaf)).unwrap_or_default()
     }
 
     fn verdict(&mut self) {

@@ -5,7 +5,7 @@ use weakspot_ir::{BinaryOp, Kind};
 
 use super::expression::{Id, Node, digest, sign};
 use super::guards::Cover;
-use super::names::{measures, parses};
+
 use super::order::At;
 use super::outline::{Assignment, Outline};
 use super::sinks::Sink;
@@ -76,13 +76,28 @@ pub(super) struct Slicer<'a> {
     pub cause: (u8, Id, At),
     /// Some source of the value, or of its limit, has had no test.
     pub lacks_test: bool,
+    multiplies: bool,
+    /// The library set the cursor.
+    pub trusts_cursor: bool,
     steps: u32,
 }
 
 impl<'a> Slicer<'a> {
     pub fn new(outline: &'a Outline, sink: &'a Sink) -> Self {
-        let (slice, linked, holders, limit, cause, lacks_test, steps) = Default::default();
-        Slicer { outline, sink, facts: Facts::new(), slice, linked, holders, limit, cause, lacks_test, steps }
+        Slicer {
+            outline,
+            sink,
+            facts: Facts::new(),
+            slice: Vec::new(),
+            linked: SmallVec::new(),
+            holders: SmallVec::new(),
+            limit: None,
+            cause: Default::default(),
+            lacks_test: false,
+            multiplies: false,
+            trusts_cursor: false,
+            steps: 0,
+        }
     }
 
     pub fn operation(mut self) -> Option<Operation> {
@@ -91,12 +106,7 @@ impl<'a> Slicer<'a> {
         if let Some((limit, at)) = self.limit {
             self.trace(limit, Strand { aspects: &LIMIT, at, depth: 0, cover: Cover::default() });
         }
-        let is_exposed = match sink.risk {
-            Risk::CursorRead | Risk::CursorWrite => !self.is_tested() && !self.has_room(),
-            Risk::Dereference => !self.is_tested(),
-            _ => self.lacks_test,
-        };
-        if !is_exposed {
+        if !self.is_exposed() {
             return None;
         }
         self.surroundings();
@@ -117,8 +127,23 @@ impl<'a> Slicer<'a> {
         })
     }
 
-    fn is_tested(&self) -> bool {
-        self.slice.iter().any(|it| it.link == Link::Tests)
+    /// Whether a test is missing, and no idiom explains why.
+    fn is_exposed(&self) -> bool {
+        let sink = self.sink;
+        match sink.risk {
+            Risk::CursorRead | Risk::CursorWrite => {
+                self.slice.iter().all(|it| it.link != Link::Tests) && !self.trusts_cursor && !self.has_room()
+            }
+            _ if !self.lacks_test => false,
+            // A pointer is often worked out first, and then compared with the end.
+            Risk::Advance => !self.is_tested_next(),
+            Risk::BlockSize => {
+                !self.is_sized_for_value(sink.buffer) && !self.are_siblings(sink.buffer, sink.value)
+            }
+            // It checks its own product.
+            Risk::AllocationSize if sink.callee.ends_with("calloc") => self.multiplies,
+            _ => true,
+        }
     }
 
     /// Puts a place in the slice. Returns whether it is new there, for this holder.
@@ -141,6 +166,11 @@ impl<'a> Slicer<'a> {
             expressions.ty(set.holder),
         ));
         self.depend(set.at, Link::Sets, set.holder, digest)
+    }
+
+    fn is_increment(&self, set: &Assignment) -> bool {
+        let expressions = &self.outline.expressions;
+        matches!(expressions.node(set.value), Node::Binary(BinaryOp::Add, left, right) if left == set.holder && expressions.number(right) == Some(1))
     }
 
     /// The last assignment that always comes before `at`.
@@ -188,6 +218,7 @@ impl<'a> Slicer<'a> {
                         self.facts.add_type("arithmetic type", expressions.ty(id));
                     }
                 }
+                self.multiplies |= matches!(op, BinaryOp::Mul | BinaryOp::Shl);
                 strand.cover.capped |= matches!(op, BinaryOp::And | BinaryOp::Rem);
                 [left, right].into_iter().for_each(|it| self.trace(it, strand));
             }
@@ -201,11 +232,14 @@ impl<'a> Slicer<'a> {
         let since = last.map(|it| it.at).unwrap_or_default();
         if !self.holders.contains(&id) {
             self.holders.push(id);
-            let is_length = strand.depth == 0 && measures(outline.expressions.name(id));
+            let is_length = strand.depth == 0 && outline.expressions.measures(id);
             self.facts.add_if(is_length, aspects.typed, "a length");
             self.facts.add_type(aspects.typed, outline.expressions.ty(id));
         }
         self.guards(id, since, &mut strand);
+        // An array that grows by one runs out of memory long before its size wraps.
+        strand.cover.tested |=
+            self.sink.risk == Risk::AllocationSize && last.is_some_and(|it| self.is_increment(it));
         let all = outline.assignments_to(id);
         let (before, after) = all.split_at(all.partition_point(|it| it.at < strand.at));
         let recent = before.iter().rev().take(MOST_ASSIGNMENTS).take_while(|it| it.at > since);
@@ -224,10 +258,7 @@ impl<'a> Slicer<'a> {
             if strand.depth < DEEPEST && self.depend_on(set) {
                 let earlier = Strand { at: set.at, depth: strand.depth + 1, ..strand };
                 match outline.expressions.node(set.value) {
-                    Node::Call(callee, _) if set.by_address => {
-                        let reads = parses(outline.expressions.name(callee));
-                        self.origin(if reads { "a parser's output" } else { "a call's output" }, id, earlier);
-                    }
+                    Node::Call(callee, _) if set.by_address => self.output(callee, id, earlier),
                     Node::Number(0) => self.facts.add(aspects.from, "zero"),
                     _ if !outline.expressions.varies(set.value) => self.facts.add(aspects.from, "a constant"),
                     _ => self.trace(set.value, earlier),
