@@ -62,8 +62,10 @@ fn findings_survive_reformatting_renaming_and_an_unrelated_function() {
         .map(|(name, folder)| (name + ".c", fs::read_to_string(folder.join("flawed.c")).unwrap()));
     let programs: Vec<_> = programs.collect();
     let tree = Tree::new(&[]);
+    // The judge goes by what names suggest, such as that `len` is a length.
     let findings = |words| {
-        let mut findings = tree.scan(words).pairs("findings", "path", "rule");
+        let mut findings =
+            tree.scan(&format!("--ignore suspect-operation {words}")).pairs("findings", "path", "rule");
         findings.sort();
         findings
     };

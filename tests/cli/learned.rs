@@ -31,6 +31,21 @@ fn an_untested_size_is_a_learned_finding_with_its_slice_and_a_test_clears_it() {
 }
 
 #[test]
+fn it_is_not_reported_when_a_caller_gives_a_sound_value() {
+    let caller = "void start(struct volume *volume) {
+        struct header header = { 4 };
+        volume->entry_size = 8;
+        load_index(volume, &header);
+    }";
+    let callee =
+        SUSPECT.replace("volume_alloc", "malloc").replace("le32_to_cpu(header->count)", "header->count");
+    let tree = Tree::new(&[("index.c", &format!("struct header {{ uint32_t count; }};\n{callee}"))]);
+    assert_eq!(tree.scan("--select suspect-operation").places(), ["index.c:6"]);
+    tree.write("start.c", format!("struct header {{ uint32_t count; }};\n{caller}"));
+    tree.scan("--select suspect-operation").assert_clean();
+}
+
+#[test]
 fn every_format_says_that_it_is_learned() {
     for format in ["text", "json", "sarif", "gitlab", "html"] {
         let run = suspect().run(&format!("scan --select suspect-operation --format {format}"));

@@ -81,8 +81,8 @@ impl<'a> Judge<'a> {
         self.model.is_none().then(|| std::mem::take(peaks))
     }
 
-    /// One finding for each cause and each line, and none where flow has `shown` a fault or a caller has
-    /// `vouched` for the operation.
+    /// One finding for each cause and each line, and none on the way to a fault that flow has `shown`, or where
+    /// a caller has `vouched` for the operation.
     pub fn findings(self, shown: &[Finding], vouched: &[Location]) -> Vec<Finding> {
         let mut suspects = self.suspects.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut alike = FxHashMap::<_, FxHashSet<Name>>::default();
@@ -98,7 +98,9 @@ impl<'a> Judge<'a> {
         // Threads add them in any order, but those of one function keep theirs.
         suspects.sort_by(|a, b| b.probability.total_cmp(&a.probability).then(a.location.cmp(&b.location)));
         let line = |location: Location| (location.path, location.place.line());
-        let mut lines: FxHashSet<_> = shown.iter().map(|finding| line(finding.location)).collect();
+        let steps = shown.iter().flat_map(|finding| &finding.path).map(|step| step.location);
+        let mut lines: FxHashSet<_> =
+            shown.iter().map(|finding| finding.location).chain(steps).map(line).collect();
         let mut causes = FxHashSet::default();
         suspects.retain(|Suspect { location, operation, .. }| {
             causes.insert((location.path, location.function, operation.cause))
