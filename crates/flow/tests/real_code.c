@@ -226,3 +226,31 @@ int fixed_tested_by_macro(struct device *device) {
     note(NAME_OF(device));
     return device->state;
 }
+
+void flawed_byte_length(struct tag *tag, const uint8_t *frame) {
+    memcpy(tag->identifier, frame + 1, frame[0]); // expect: buffer-overflow
+}
+
+void flawed_count(struct decoder *decoder, struct stream *stream) {
+    int planes = stream_read_u8(stream);
+    for (int plane = 0; plane < planes; plane++)
+        decoder->depths[plane] = 8; // expect: buffer-overflow
+}
+
+void fixed_count(struct decoder *decoder, struct stream *stream) {
+    int planes = stream_read_u8(stream);
+    if (planes > MOST_PLANES)
+        return;
+    for (int plane = 0; plane < planes; plane++)
+        decoder->depths[plane] = 8;
+}
+
+int flawed_offset(const uint8_t *record) {
+    const uint8_t *value = record + GET_LE32(record + 4);
+    return value[0]; // expect: buffer-over-read
+}
+
+int fixed_offset(struct table *table, const uint8_t *record) {
+    uint32_t offset = GET_LE32(record + 4);
+    return offset < table->record_size ? record[offset] : -1;
+}

@@ -4,6 +4,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use weakspot_ir::{Block, Comparison, Function, Name, Op, Operand, Terminator, Unit};
 
+use crate::naming::Words;
+
 /// A check counts as a habit with this many uses behind it, and this many for each that lacks it.
 const FEWEST_CHECKS: u32 = 4;
 const CHECKS_PER_OMISSION: u32 = 4;
@@ -29,10 +31,20 @@ impl Results {
         for &(callee, _, first_use) in &uses {
             counts.entry(callee).or_default()[first_use as usize] += 1;
         }
-        let habitual =
-            |&[tested, bare]: &[u32; 2]| bare > 0 && tested >= FEWEST_CHECKS.max(CHECKS_PER_OMISSION * bare);
-        let usually_checked: FxHashSet<_> =
-            counts.into_iter().filter(|it| habitual(&it.1)).map(|it| it.0).collect();
+        let habitual = |name: &Name, &[tested, bare]: &[u32; 2]| {
+            // A search is expected to fail, so there it takes less to show that the authors know.
+            let least = if Words::of(name).has(&["find", "lookup", "search"]) {
+                bare
+            } else {
+                FEWEST_CHECKS.max(CHECKS_PER_OMISSION * bare)
+            };
+            tested >= least
+        };
+        let usually_checked: FxHashSet<_> = counts
+            .into_iter()
+            .filter(|it| it.1[Use::Dereferenced as usize] > 0 && habitual(&it.0, &it.1))
+            .map(|it| it.0)
+            .collect();
         let tests = uses
             .into_iter()
             .filter(|it| matches!(it.2, Use::TestedForNull) && usually_checked.contains(&it.0));

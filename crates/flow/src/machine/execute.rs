@@ -36,7 +36,10 @@ impl Machine<'_> {
             Op::Offset { to, base, index, index_type, stride } => {
                 let (base, index) = (self.base_pointer(state, base), self.consume(state, index));
                 let index = self.read_index(state, index, index_type)?;
-                if let Some(symbol) = index.sum.as_symbol() {
+                if let &[symbol] = index.sum.symbols()
+                    && (index.sum.as_symbol().is_some()
+                        || self.has_counter(&index.sum) && index.sum.factor_of(symbol) > 0)
+                {
                     self.observe(state, &Event::Index { base: &base, symbol });
                 }
                 if stride == 1 {

@@ -44,11 +44,11 @@ impl Sketch<'_> {
 
     /// The function gives a pointer, or a truth value.
     fn zero_is_failure(&self) -> bool {
-        let constants = (0..self.blocks.len() as u32).filter_map(|block| match self.terminator(block) {
+        let mut constants = (0..self.blocks.len() as u32).filter_map(|block| match self.terminator(block) {
             Terminator::Return(Some(Operand::Const(value))) => Some(*value),
             _ => None,
         });
-        self.routine.function.returns.kind == Kind::Pointer || constants.last() == Some(1)
+        self.routine.function.returns.kind == Kind::Pointer || constants.next_back() == Some(1)
     }
 
     /// Whether the branch goes to `side` because `status` is negative, or isn't zero.

@@ -1,11 +1,11 @@
 //! What the rules for reads and for writes out of bounds share.
 
 use weakspot_ir::{Confidence, Name, Op, Origin, Rule, Type};
-use weakspot_values::{Linear, Marks, Range, Sym};
+use weakspot_values::{Linear, Marks, Range};
 
 use super::confidence_in;
 use crate::habits::ignored_lengths;
-use crate::machine::{Access, Basis, Machine, Overrun, Role, State, Storage};
+use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
 use crate::report::{Claim, Proviso, Report, amount};
 
 /// Past this many guesses, a callee has probably been told something that the path has lost.
@@ -30,46 +30,6 @@ pub(super) fn report(
         let made = machine.base_of(&access.pointer.sum).filter(|_| is_heap);
         wraps.chain(made.map(|object| machine.meaning(object).origin)).fold(report, Report::caused_by)
     });
-}
-
-/// The most that a length must allow for its copy to be reported though the buffer's size is out of sight.
-const UNBOUNDED: i128 = 60_000;
-
-/// A call moves as many bytes as the data itself says, and nothing has tested that number.
-pub(super) fn report_unchecked(
-    machine: &mut Machine,
-    state: &State,
-    rule: &'static Rule,
-    cwe: u16,
-    access: &Access,
-) {
-    let (Some(function), size) = (access.via, &access.size.sum) else { return };
-    let Some(origin) = machine.input_origin(size) else { return };
-    let untested = |&symbol: &Sym| {
-        let whole = match machine.role(symbol) {
-            Role::Byte { .. } | Role::Named => machine.space.initial_range(symbol),
-            _ => return false,
-        };
-        state.facts.range_of(&machine.space, symbol).high == whole.high
-            && !state.facts.marks(symbol).has(Marks::COMPARED)
-    };
-    let unsized_buffer =
-        machine.base_of(&access.pointer.sum).is_some_and(|it| matches!(machine.role(it), Role::Pointer));
-    if unsized_buffer
-        && access.pointer.window == 0
-        && machine.range(state, size).high >= UNBOUNDED
-        && size.symbols().iter().all(untested)
-        && machine.can_exceed(state, size, machine.range(state, size).high - 1)
-    {
-        machine.report(state, Claim::new(rule, Confidence::Medium).rooted_in(origin), |machine| {
-            let (does, buffer) = (
-                if access.write { "writes to" } else { "reads from" },
-                machine.quote_base(access.operand, "a buffer"),
-            );
-            let message = format!("`{function}` {does} {buffer} as many bytes as the data itself says");
-            Report::new(cwe, message, "nothing on this path tests the length").about(*size)
-        });
-    }
 }
 
 /// How far the overrun is to be believed.

@@ -1,6 +1,6 @@
 use weakspot_ir::{Rule, Severity};
 
-use super::{Event, bounds};
+use super::{Event, bounds, untested};
 use crate::machine::{Bounds, Machine, State};
 
 pub static RULE: Rule = Rule {
@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     description: "A read by index, by pointer, in a loop or by a library call lands outside a buffer, which leaks \
         neighbouring memory or crashes. In a function with no caller in sight, a pointer to bytes followed by a \
         length counts as an untrusted buffer of that length.",
-    limits: "The buffer's size must be in sight, unless a length of 16 bits or more is wholly untested. Reading stale bytes inside a buffer, past what was received, \
+    limits: "The buffer's size must be in sight, unless an untrusted length or offset is wholly untested. Reading stale bytes inside a buffer, past what was received, \
         isn't reported.",
     advice: "check that the bytes are there before reading them",
     cwes: &[125, 127],
@@ -25,6 +25,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     } else if let Event::Access { access, bounds: Bounds::Undecided, .. } | Event::Span { access } = event
         && !access.write
     {
-        bounds::report_unchecked(machine, state, &RULE, 125, access);
+        untested::report_length(machine, state, &RULE, 125, access);
+untested::report_offset(machine, state, &RULE, 125, access);
     }
 }

@@ -1,6 +1,6 @@
 use weakspot_ir::{Rule, Severity};
 
-use super::{Event, bounds, unlimited};
+use super::{Event, bounds, unlimited, untested};
 use crate::machine::{Bounds, Machine, State, Storage};
 
 pub static RULE: Rule = Rule {
@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
         global buffer, or outside an array inside a struct. It is reported when it always does so on some path, \
         when untrusted data or a loop's count can make it, or when the program's own test is off by one. So is a \
         copy or a loop that fills an array of fixed size by a length that nothing in the function tests.",
-    limits: "The buffer's size must be in sight, unless a length of 16 bits or more is wholly untested. An index or a \
+    limits: "The buffer's size must be in sight, unless an untrusted length or offset is wholly untested. An index or a \
         string from code that wasn't scanned is taken to be harmless, as is a length that is tested in any way. In \
         machine code, an overflow that stays inside one struct or one stack object isn't seen.",
     advice: "check the index or the length against the buffer's size before the write",
@@ -34,6 +34,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         && access.write
     {
         buffer.iter().for_each(|buffer| unlimited::report(machine, state, &RULE, access, buffer));
-        bounds::report_unchecked(machine, state, &RULE, 787, access);
+        untested::report_length(machine, state, &RULE, 787, access);
+untested::report_offset(machine, state, &RULE, 787, access);
+    } else if let Event::Index { base, symbol, .. } = *event {
+        untested::report_count(machine, state, &RULE, base, symbol);
     }
 }

@@ -5,6 +5,7 @@ mod loop_shape;
 mod recursion;
 mod secrets;
 mod unlimited;
+mod untested;
 
 use weakspot_ir::{Confidence, Name, Operand, Rule, Test};
 use weakspot_values::Sym;
@@ -33,7 +34,7 @@ pub(crate) enum Event<'a> {
         operand: Operand,
         callee: Name,
     },
-    /// An element is picked by an index that is one symbol.
+    /// An element is picked by an index that is one symbol, or rises with one loop's laps.
     Index {
         base: &'a Term,
         symbol: Sym,

@@ -2,7 +2,8 @@ use weakspot_ir::{Confidence, Op, Operand, Origin, Rule, Severity};
 use weakspot_values::{Marks, Range, Sym};
 
 use super::Event;
-use crate::machine::{Machine, Provenance, Role, Site, State, Term, What};
+use super::untested::{HUGE, decoded_at};
+use crate::machine::{Machine, Provenance, Role, Site, State, Term};
 use crate::report::{Claim, Report};
 
 pub static RULE: Rule = Rule {
@@ -16,9 +17,6 @@ pub static RULE: Rule = Rule {
     cwes: &[129],
     severity: Severity::High,
 };
-
-/// No table is taken to have this many elements.
-const HUGE: i128 = 60_000;
 
 #[inline]
 pub fn check(machine: &mut Machine, state: &State, event: &Event) {
@@ -46,11 +44,8 @@ fn fault(machine: &Machine, state: &State, index: Sym) -> Option<&'static str> {
     } else if range == Range::signed(8) && machine.provenance(index) == Provenance::Element {
         return Some("is a character that can be negative");
     }
-    // The length of a buffer, and a count of laps over one, index something that was sized to match.
-    let origin = machine.event(machine.input_origin(&index.into())?);
-    if matches!(origin.what, What::Parameter(_)) || matches!(machine.role(index), Role::Counter) {
-        return None;
-    }
+    // A count of laps indexes something that was sized to match.
+    decoded_at(machine, index).filter(|_| !matches!(machine.role(index), Role::Counter))?;
     let is_untested = !marks.has(Marks::COMPARED) && !state.facts.is_related(&index.into());
     if machine.can_leave(state, &index.into(), Range::new(-HUGE, Range::ALL.high)) {
         Some("can be negative")

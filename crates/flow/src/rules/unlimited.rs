@@ -84,7 +84,7 @@ fn is_fixed(machine: &Machine, buffer: &Buffer) -> bool {
 }
 
 /// The one other number that holds the symbol down, if any does. `None` when it is held in some other way.
-fn upper_limit(machine: &Machine, state: &State, symbol: Sym) -> Option<Option<Sym>> {
+pub(super) fn upper_limit(machine: &Machine, state: &State, symbol: Sym) -> Option<Option<Sym>> {
     let mut limits = state.facts.relations(&machine.space).filter(|relation| relation.factor_of(symbol) > 0);
     let other = |limit: &Linear| match *limit.without(symbol).symbols() {
         [bound] if limit.factor_of(bound) < 0 => Some(bound),
