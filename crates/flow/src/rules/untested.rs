@@ -23,11 +23,7 @@ pub(super) fn report_length(
 ) {
     let (Some(function), size) = (access.via, &access.size.sum) else { return };
     let Some(origin) = machine.input_origin(size) else { return };
-    let Some(pointer) =
-        machine.base_of(&access.pointer.sum).filter(|&it| matches!(machine.role(it), Role::Pointer))
-    else {
-        return;
-    };
+    let Some(pointer) = machine.base_of(&access.pointer.sum) else { return };
     let untested = |&symbol: &Sym| {
         matches!(machine.role(symbol), Role::Byte { .. } | Role::Named)
             && state.facts.range_of(&machine.space, symbol).high == machine.space.initial_range(symbol).high
@@ -39,6 +35,7 @@ pub(super) fn report_length(
     let is_source = machine.routine().unit.origin == Origin::Source;
     let least = if is_source && (may_be_array || !access.write) { BYTE } else { HUGE };
     if access.pointer.window == 0
+        && (matches!(machine.role(pointer), Role::Pointer) || may_be_array)
         && machine.range(state, size).high >= least
         && size.symbols().iter().all(untested)
         && machine.can_exceed(state, size, machine.range(state, size).high - 1)
