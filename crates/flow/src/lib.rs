@@ -7,6 +7,7 @@ mod conventions;
 mod describe;
 mod habits;
 mod layout;
+mod linker;
 mod liveness;
 mod machine;
 mod naming;

@@ -23,6 +23,12 @@ impl Row {
         Row { constant: -self.constant, ..self }
     }
 
+    /// Without a branch for each column, or a call.
+    fn is_parallel_to(&self, other: &Row) -> bool {
+        self.factors.iter().zip(&other.factors).fold(0, |differences, (one, other)| differences | one ^ other)
+            == 0
+    }
+
     /// The sum of two rows, scaled so that `column` cancels.
     fn cancel(upper: &Row, lower: &Row, column: usize) -> Option<Row> {
         let (up, down) = (-lower.factors[column], upper.factors[column]);
@@ -70,7 +76,7 @@ impl<'s> System<'s> {
             space,
             symbols: SmallVec::new(),
             ranges: SmallVec::new(),
-            rows: Vec::with_capacity(8),
+            rows: Vec::with_capacity(16),
             cut_off: Vec::new(),
             loose: false,
         };
@@ -147,9 +153,11 @@ impl<'s> System<'s> {
 
     fn eliminate_all(&mut self, mut columns: SmallVec<[usize; COLUMNS]>) -> Result<(), Infeasible> {
         // Those in fewest rows go first, and among them the farthest from the goal.
-        columns.sort_by_cached_key(|&column| {
-            (self.rows.iter().filter(|row| row.factors[column] != 0).count(), std::cmp::Reverse(column))
-        });
+        let mut counts = [0u8; COLUMNS];
+        for row in &self.rows {
+            counts.iter_mut().zip(&row.factors).for_each(|(count, &factor)| *count += u8::from(factor != 0));
+        }
+        columns.sort_unstable_by_key(|&column| (counts[column], std::cmp::Reverse(column)));
         columns.into_iter().try_for_each(|column| self.eliminate(column))
     }
 
@@ -183,7 +191,7 @@ impl<'s> System<'s> {
                 return Ok(());
             }
         }
-        if let Some(twin) = self.rows.iter_mut().find(|known| known.factors == row.factors) {
+        if let Some(twin) = self.rows.iter_mut().find(|known| known.is_parallel_to(&row)) {
             twin.constant = twin.constant.max(row.constant);
         } else if self.rows.len() < MOST_ROWS {
             self.rows.push(row);

@@ -88,7 +88,7 @@ struct Bound {
     marks: Marks,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Facts {
     /// Sorted by symbol.
     bounds: Vec<Bound>,
@@ -98,6 +98,20 @@ pub struct Facts {
     inequalities: Vec<u32>,
     /// A filter over the symbols in `relations`: most queries can skip them.
     related: u128,
+}
+
+impl Clone for Facts {
+    /// A path is copied in order to assume something, so the copy has room for that.
+    fn clone(&self) -> Facts {
+        let mut bounds = Vec::with_capacity(self.bounds.len() + 6);
+        bounds.extend_from_slice(&self.bounds);
+        Facts {
+            bounds,
+            relations: self.relations.clone(),
+            inequalities: self.inequalities.clone(),
+            related: self.related,
+        }
+    }
 }
 
 fn bit(symbol: Sym) -> u128 {
@@ -154,9 +168,13 @@ impl Facts {
     }
 
     fn range_of_terms(&self, space: &Space, sum: &Linear) -> Range {
-        sum.terms().fold(Range::point(sum.constant), |total, (symbol, factor)| {
-            total.plus(self.range_of(space, symbol).scaled(factor.into()))
-        })
+        // Each term saturates, so a few of them can't overflow.
+        let mut total = Range::point(sum.constant);
+        for (symbol, factor) in sum.terms() {
+            let term = self.range_of(space, symbol).scaled(factor.into());
+            total = Range::new(total.low + term.low, total.high + term.high);
+        }
+        total.plus(Range::point(0))
     }
 
     /// The range once the relations are taken into account.

@@ -13,6 +13,8 @@ pub(super) struct Run<'p> {
     pub routine: &'p Routine<'p>,
     /// The paths waiting at each block.
     pub waiting: Vec<Vec<State>>,
+    /// The list of the block that ran last, emptied for the next to use.
+    spare: Vec<State>,
     returned: Vec<State>,
     /// While a loop is rehearsed, paths that leave these blocks are dropped.
     pub fence: Option<std::ops::Range<u32>>,
@@ -26,9 +28,22 @@ impl Run<'_> {
         self.fence.as_ref().is_some_and(|fence| !fence.contains(&block.0))
     }
 
+    fn send_all(&mut self, to: BlockId, mut states: Vec<State>) {
+        let is_open = !self.is_fenced_off(to);
+        match &mut self.waiting[to.0 as usize] {
+            _ if !is_open => {}
+            waiting if waiting.is_empty() => *waiting = states,
+            waiting => waiting.append(&mut states),
+        }
+    }
+
     pub fn send(&mut self, to: BlockId, state: State) {
         if !self.is_fenced_off(to) {
-            self.waiting[to.0 as usize].push(state);
+            let waiting = &mut self.waiting[to.0 as usize];
+            if waiting.capacity() == 0 {
+                *waiting = std::mem::take(&mut self.spare);
+            }
+            waiting.push(state);
         }
     }
 }
@@ -44,6 +59,7 @@ impl<'p> Machine<'p> {
         let mut run = Run {
             routine,
             waiting: vec![Vec::new(); blocks],
+            spare: Vec::new(),
             returned: Vec::new(),
             fence: None,
             loop_end: u32::MAX,
@@ -141,11 +157,14 @@ impl<'p> Machine<'p> {
         {
             run.send(side, State { guesses: best.guesses + 1, ..best.clone() });
         }
+        if let Terminator::Jump(to) | Terminator::Fork { main: to, .. } = block.terminator {
+            self.spend(states.len());
+            return run.send_all(to, states);
+        }
         states.reverse();
         while let Some(mut state) = states.pop().or_else(|| self.retries.pop()) {
             self.spend(1);
             match &block.terminator {
-                Terminator::Jump(to) | Terminator::Fork { main: to, .. } => run.send(*to, state),
                 Terminator::Branch { test, then, otherwise, .. } => {
                     self.branch(run, state, test, [*then, *otherwise])
                 }
@@ -160,9 +179,10 @@ impl<'p> Machine<'p> {
                     self.record(&mut state, super::What::Leave);
                     run.returned.push(state);
                 }
-                Terminator::Stop => {}
+                Terminator::Jump(_) | Terminator::Fork { .. } | Terminator::Stop => {}
             }
         }
+        run.spare = states;
     }
 
     /// Takes one step on every path, and on those that the step splits off.

@@ -1,10 +1,10 @@
 //! Tests: which way a path can go, and what it learns by going there.
 
-use weakspot_ir::{BinaryOp, BlockId, Comparison, Kind, Operand, Test, Type};
-use weakspot_values::{Infeasible, Linear, Marks, Range, Sym};
+use weakspot_ir::{BlockId, Comparison, Kind, Test, Type};
+use weakspot_values::{Linear, Sym};
 
 use super::blocks::Run;
-use super::{Control, Derivation, Machine, Role, State, Step, Term, What};
+use super::{Machine, Role, State, Step, Term, What};
 use crate::rules::Event;
 
 /// A loop with no more than this to go is cheaper to finish than to jump ahead in.
@@ -91,7 +91,7 @@ impl<'p> Machine<'p> {
         state.facts.is_zero(&self.space, sum)
     }
 
-    fn assume(&mut self, state: &mut State, condition: &Condition) -> Step {
+    pub(super) fn assume(&mut self, state: &mut State, condition: &Condition) -> Step {
         match condition {
             Condition::AtMostZero(sum) => state.facts.assume_at_most_zero(&mut self.space, sum),
             Condition::Zero(sum) => state.facts.assume_zero(&mut self.space, sum),
@@ -155,7 +155,7 @@ impl<'p> Machine<'p> {
     }
 
     /// The newest symbol in the condition, and whether opaque values have a say in it.
-    fn subject(&self, state: &State, condition: &Condition) -> (Sym, bool) {
+    pub(super) fn subject(&self, state: &State, condition: &Condition) -> (Sym, bool) {
         let sum = condition.sum();
         let presumed =
             |origin| matches!(self.event(origin).what, What::Presumed(_) | What::Kept(_) | What::Extent(_));
@@ -177,6 +177,7 @@ impl<'p> Machine<'p> {
             return self.take_edge(run, targets[usize::from(!settled)], state);
         }
         let (subject, guess) = self.subject(&state, &condition);
+        self.stakes += usize::from(self.input_origin(condition.sum()).is_some());
         self.lost_paths |= guess;
         self.note_guess(run, &state, condition.sum(), &targets);
         let open = targets.map(|to| !run.is_fenced_off(to) && self.on_route(to, &targets));
@@ -203,82 +204,14 @@ impl<'p> Machine<'p> {
         run.send(to, state);
     }
 
-    pub(super) fn switch(
-        &mut self,
-        run: &mut Run<'p>,
-        mut state: State,
-        value: Operand,
-        ty: Type,
-        cases: &[(i64, i64, BlockId)],
-        default: BlockId,
-    ) {
-        let value = self.consume(&mut state, value);
-        let Ok(Term { sum, .. }) = self.read_as(&mut state, value, ty) else { return };
-        let range = self.range(&state, &sum);
-        let (subject, guess) = self.subject(&state, &Condition::Zero(sum));
-        let targets: Vec<_> = cases.iter().map(|case| case.2).chain([default]).collect();
-        self.note_guess(run, &state, &sum, &targets);
-        let mut ranges: Vec<_> =
-            cases.iter().map(|&(low, high, to)| (Range::new(low.into(), high.into()), to)).collect();
-        ranges.retain(|(case, _)| !case.meet(range).is_empty());
-        ranges.sort_by_key(|(case, _)| case.low);
-        // Neighbouring cases with one target are one range.
-        ranges.dedup_by(|next, case| {
-            let joined = next.1 == case.1 && next.0.low == case.0.high + 1;
-            case.0.high = if joined { next.0.high } else { case.0.high };
-            joined
-        });
-        if let Some(&(_, to)) = ranges.iter().find(|(case, _)| range.within(*case)) {
-            return run.send(to, state);
-        }
-        for index in 0..=ranges.len() {
-            let to = ranges.get(index).map_or(default, |case| case.1);
-            if run.is_fenced_off(to)
-                || !self.on_route(to, &targets)
-                || run.waiting[to.0 as usize].len() > 4 * self.width()
-            {
-                continue;
-            }
-            let mut state = state.clone();
-            self.spend(1);
-            if !ranges.is_empty() {
-                self.record(&mut state, What::Decision { to: to.0, guess, subject });
-                state.guesses += u32::from(guess);
-            }
-            let assumed = match ranges.get(index) {
-                Some((case, _)) => state.facts.assume_within(&mut self.space, &sum, *case),
-                None => self.assume_no_case(&mut state, &sum, &ranges),
-            };
-            if assumed.and_then(|()| self.learn(&mut state, &Condition::Nonzero(sum))).is_ok() {
-                run.send(to, state);
-            }
-        }
-    }
-
-    fn assume_no_case(&mut self, state: &mut State, sum: &Linear, cases: &[(Range, BlockId)]) -> Step {
-        let mut rest = self.range(state, sum);
-        for (case, _) in cases {
-            rest.low = if case.contains(rest.low) { case.high + 1 } else { rest.low };
-        }
-        for (case, _) in cases.iter().rev() {
-            rest.high = if case.contains(rest.high) { case.low - 1 } else { rest.high };
-        }
-        if rest.is_empty() {
-            return Err(Infeasible);
-        }
-        state.facts.assume_within(&mut self.space, sum, rest)?;
-        let inside = cases.iter().filter_map(|(case, _)| case.single()).filter(|&value| rest.contains(value));
-        inside.take(6).try_for_each(|value| state.facts.assume_nonzero(&mut self.space, &sum.offset(-value)))
-    }
-
     /// A rehearsal goes the way that its lap went, where that had a choice.
-    fn on_route(&self, to: BlockId, targets: &[BlockId]) -> bool {
+    pub(super) fn on_route(&self, to: BlockId, targets: &[BlockId]) -> bool {
         let Some(rehearsal) = &self.rehearsal else { return true };
         let took = |to: &BlockId| rehearsal.route.contains(&(self.site, to.0));
         took(&to) || !targets.iter().any(took)
     }
 
-    fn note_guess(&mut self, run: &Run, state: &State, sum: &Linear, targets: &[BlockId]) {
+    pub(super) fn note_guess(&mut self, run: &Run, state: &State, sum: &Linear, targets: &[BlockId]) {
         let fresh =
             self.rehearsal.as_ref().is_some_and(|it| self.is_fresh_guess(state, sum, it.first_symbol));
         let depth = self.depth();
@@ -288,108 +221,6 @@ impl<'p> Machine<'p> {
             rehearsal.guessed_exit |=
                 depth > rehearsal.depth || targets.iter().any(|&to| run.is_fenced_off(to));
             rehearsal.guessed_route = true;
-        }
-    }
-
-    /// What a condition says beyond its own symbols.
-    fn learn(&mut self, state: &mut State, condition: &Condition) -> Step {
-        for &symbol in condition.sum().symbols() {
-            let range = state.facts.range_of(&self.space, symbol);
-            let is_zero = range.single() == Some(0);
-
-            match *self.role(symbol) {
-                Role::Byte { remaining: Some(remaining), .. } => {
-                    let remaining = self.sum(remaining);
-                    if is_zero {
-                        state.facts.assume_zero(&mut self.space, &remaining)?;
-                    } else if !range.contains(0)
-                        || matches!(condition, Condition::Nonzero(sum) if sum.constant == 0)
-                    {
-                        state.facts.assume_at_most_zero(&mut self.space, &remaining.negated().offset(1))?;
-                    }
-                }
-                Role::Order { left, right, prefix } if is_zero => {
-                    self.learn_equal_texts(state, left, right, prefix)?
-                }
-                // Some CPUs compare for equality this way.
-                Role::Derived { how: Derivation::Binary(BinaryOp::Xor), left, right } => {
-                    let difference = self.subtract(&self.sum(left), &self.sum(right));
-                    if is_zero {
-                        self.assume(state, &Condition::Zero(difference))?;
-                    } else if !range.contains(0) && difference.symbols().len() == 1 {
-                        self.assume(state, &Condition::Nonzero(difference))?;
-                    }
-                }
-                // The lesser of two values that is found to be below one of them is the other.
-                Role::Derived { how: Derivation::Minimum, left, right } => {
-                    for (one, other) in [(left, right), (right, left)] {
-                        if self.at_most(state, &Linear::from(symbol).offset(1), &self.sum(one)) == Some(true)
-                        {
-                            let difference = self.subtract(&symbol.into(), &self.sum(other));
-                            state.facts.assume_zero(&mut self.space, &difference)?;
-                        }
-                    }
-                }
-                Role::Derived { how, left, right } if self.hides_limit(state, how, left, right) => {
-                    if how == Derivation::Class && !is_zero {
-                        self.assume(
-                            state,
-                            &Condition::AtMostZero(self.sum(left).negated().offset(b'0'.into())),
-                        )?;
-                    }
-                    self.guard(state, &self.sum(left));
-                    self.guard(state, &self.sum(right));
-                }
-                Role::Number | Role::Named | Role::Counter
-                    if matches!(condition, Condition::AtMostZero(_)) =>
-                {
-                    state.facts.mark(&self.space, symbol, Marks::COMPARED);
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether testing a derived value may limit its operands in a way that no relation shows.
-    fn hides_limit(&self, state: &State, how: Derivation, left: super::Value, right: super::Value) -> bool {
-        let constant = self.sum(right).as_constant();
-        match how {
-            Derivation::Binary(BinaryOp::Xor | BinaryOp::Rem) | Derivation::Minimum => false,
-            Derivation::Wrap(_) => !self.has_free(state, &self.sum(left)),
-            Derivation::Binary(BinaryOp::Div) => constant.is_none(),
-            // Low bits say nothing of a number's size.
-            Derivation::Binary(BinaryOp::And) => constant.is_none_or(|mask| {
-                let operand = self.sum(left);
-                mask < 0 || mask > self.range(state, &operand).high / 2 || !self.all_free(state, &operand)
-            }),
-            _ => true,
-        }
-    }
-
-    /// The values in `sum`, and those it was made from, may have been checked in a way that isn't understood.
-    pub(super) fn guard(&mut self, state: &mut State, sum: &Linear) {
-        let mut work: Vec<Sym> = sum.symbols().to_vec();
-        for _ in 0..32 {
-            let Some(symbol) = work.pop() else { return };
-            match *self.role(symbol) {
-                Role::Derived { left, right, .. } => {
-                    work.extend([left, right].iter().flat_map(|&it| self.term(it).sum.symbols()))
-                }
-                Role::Byte { scanned: true, .. } => self.vet_all(self.meaning(symbol).origin),
-                Role::Object(_) | Role::Pointer => {
-                    state
-                        .contents(symbol)
-                        .and_then(|it| it.input())
-                        .into_iter()
-                        .for_each(|origin| self.vet_all(origin));
-                    continue;
-                }
-                _ => {}
-            }
-            if self.meaning(symbol).control != Control::Opaque {
-                state.facts.mark(&self.space, symbol, Marks::GUARDED);
-            }
         }
     }
 }

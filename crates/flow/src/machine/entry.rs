@@ -32,8 +32,9 @@ impl Machine<'_> {
         } else if let [count, arguments] = function.parameters[..]
             && function.variables[arguments.var.0 as usize].name.is_some_and(|name| name == "argv")
         {
-            // A command of a shell or of a multi-call program.
+            // A command of a shell or of a multi-call program. Its arguments alone earn it no more steps.
             self.assume_command_line(&mut state, count, arguments);
+            self.effort.input_seen = false;
         } else {
             for (position, pair) in function.parameters.windows(2).enumerate() {
                 self.assume_buffer(&mut state, position, pair[0], pair[1]);

@@ -48,9 +48,14 @@ impl<'p> Machine<'p> {
         let (mut lap, mut short_laps) = (0, 0);
         while lap < MOST_LAPS {
             let first_symbol = self.space.next_symbol();
-            let before = states.clone();
+            let (before, stakes) = (states.clone(), self.stakes);
             let mut again = self.run_lap(run, head, end, states);
-            if run.near_end && again.len() <= before.len() && short_laps < SHORT_LOOP && !again.is_empty() {
+            if run.near_end
+                && (self.stakes > stakes || self.exact)
+                && again.len() <= before.len()
+                && short_laps < SHORT_LOOP
+                && !again.is_empty()
+            {
                 (states, short_laps) = (again, short_laps + 1);
                 continue;
             }
@@ -59,6 +64,8 @@ impl<'p> Machine<'p> {
             last = laps.first().map(|lap| (lap.after.clone(), lap.changes.clone())).or(last);
             let go_on = match lap {
                 _ if self.overdrawn() => false,
+                // Further laps would only move opaque values about.
+                _ if self.stakes == stakes && before.iter().all(|state| state.guesses > 0) => false,
                 1 => true,
                 2 => {
                     self.rehearsal.is_none()

@@ -15,15 +15,19 @@ mod escape;
 mod execute;
 mod fill;
 mod garbage;
+mod inference;
 mod library;
 mod loops;
 mod memory;
+mod overrun;
 mod presume;
 mod provenance;
 mod prune;
 mod remarks;
 mod state;
+mod store;
 mod stride;
+mod switch;
 mod text;
 mod trail;
 mod unknown_call;
@@ -35,9 +39,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use weakspot_ir::{Name, Operand, Type};
 use weakspot_values::{Infeasible, Linear, Space, Sym};
 
-pub(crate) use self::access::{Access, Basis, Bounds, Buffer, Overrun, Target};
+pub(crate) use self::access::{Access, Buffer, Target};
 pub(crate) use self::entry::COMMAND_LINE;
 pub(crate) use self::library::{Amount, Directive, Given, LibraryCall, Purpose};
+pub(crate) use self::overrun::{Basis, Bounds, Overrun};
 pub(crate) use self::provenance::Provenance;
 pub(crate) use self::remarks::Topic;
 pub(crate) use self::state::{Fill, Life, State};
@@ -115,6 +120,8 @@ pub(crate) struct Machine<'p> {
     /// The root's blocks that no call that never returns cuts off.
     reachable: Vec<bool>,
     effort: Effort,
+    /// Counts the steps that involve bounds, a resource or untrusted data: those that make a loop worth following.
+    stakes: usize,
     /// Some path of the running block has made no guess.
     exact: bool,
     /// The root's parameters that are presumed to lead to untrusted data.
@@ -163,6 +170,7 @@ impl<'p> Machine<'p> {
             held: Vec::new(),
             collections: 0,
             effort: Effort::new(program.routine(root)),
+            stakes: 0,
             exact: true,
             summary,
             ownership: Ownership::of(program, summaries, program.routine(root)),

@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 
 use rustc_hash::FxHasher;
+use smallvec::SmallVec;
 use weakspot_values::Range;
 
 use super::state::Life;
@@ -27,6 +28,25 @@ fn sign(range: Range) -> (bool, bool, bool) {
     (range.low > 0, range.high < 0, range.single() == Some(0))
 }
 
+/// Among paths of one kind, those with the fewest guesses go first.
+fn keep_one_of_each_kind_first(states: &mut Vec<State>, signatures: &[Signature], most: usize) {
+    let rank = |index: usize| (states[index].guesses, index);
+    let round = |index: usize| {
+        (0..states.len())
+            .filter(|&other| {
+                signatures[other].effects == signatures[index].effects && rank(other) < rank(index)
+            })
+            .count()
+    };
+    let mut order: SmallVec<[_; 16]> = (0..states.len()).map(|index| (round(index), rank(index))).collect();
+    order.sort_unstable();
+    let mut indices = 0..;
+    states.retain(|_| {
+        indices.next().is_some_and(|index| order[..most].iter().any(|&(_, (_, kept))| kept == index))
+    });
+    states.sort_by_key(|state| state.guesses);
+}
+
 impl Machine<'_> {
     pub(super) fn prune(&mut self, states: &mut Vec<State>, most: usize) {
         if states.iter().any(|state| !state.blind) {
@@ -37,37 +57,32 @@ impl Machine<'_> {
         }
         // The deepest branches merge first, so that nested guesses cancel one by one.
         states.sort_by_key(|state| std::cmp::Reverse(state.guesses));
-        let mut distinct: Vec<(Signature, State)> = Vec::with_capacity(states.len());
-        for mut state in states.drain(..) {
-            self.collect_garbage(&mut state);
-            let signature = self.signature(&state);
-            match distinct.iter_mut().find(|known| known.0 == signature) {
-                Some((_, twin)) => self.merge(twin, state),
-                None => distinct.push((signature, state)),
+        let mut signatures = SmallVec::<[Signature; 16]>::new();
+        for next in 0..states.len() {
+            self.collect_garbage(&mut states[next]);
+            let signature = self.signature(&states[next]);
+            match signatures.iter().position(|known| *known == signature) {
+                Some(twin) => {
+                    let (kept, rest) = states.split_at_mut(next);
+                    self.merge(&mut kept[twin], &mut rest[0]);
+                }
+                None => {
+                    states.swap(signatures.len(), next);
+                    signatures.push(signature);
+                }
             }
         }
-        if distinct.len() > most {
+        states.truncate(signatures.len());
+        if states.len() > most {
             self.verdicts.note_dropped_paths();
-            distinct.sort_by_key(|(_, state)| state.guesses);
-            let mut rounds: Vec<_> = (0..distinct.len())
-                .map(|index| {
-                    distinct[..index].iter().filter(|it| it.0.effects == distinct[index].0.effects).count()
-                })
-                .enumerate()
-                .collect();
-            rounds.sort_by_key(|&(_, round)| round);
-            let mut indices = 0..;
-            distinct.retain(|_| {
-                indices.next().is_some_and(|index| rounds[..most].iter().any(|it| it.0 == index))
-            });
+            keep_one_of_each_kind_first(states, &signatures, most);
         }
-        states.extend(distinct.into_iter().map(|(_, state)| state));
     }
 
     /// Two paths that differ only in their opaque values go on as one, which assumes only what both did.
-    fn merge(&mut self, kept: &mut State, mut other: State) {
+    fn merge(&mut self, kept: &mut State, other: &mut State) {
         if (other.speculative, other.guesses) < (kept.speculative, kept.guesses) {
-            std::mem::swap(kept, &mut other);
+            std::mem::swap(kept, other);
         }
         let Some(&parting) = self.parting(kept.trail, other.trail) else { return };
         let guessed = matches!(parting.what, What::Decision { guess: true, .. });

@@ -50,6 +50,7 @@ impl Machine<'_> {
             }
             self.release(state, call, old, allocates.family);
         }
+        self.stakes += 1;
         self.record(state, What::Allocated(call.name));
         let origin = state.trail;
         match allocates.data {
@@ -103,6 +104,7 @@ impl Machine<'_> {
         );
         let is_start = target.lane == MAIN_LANE && target.offset.as_constant() == Some(0);
         if is_start && matches!(self.storage(target.object), None | Some(Storage::Resource(_))) {
+            self.stakes += 1;
             self.record(state, What::Released(call.name));
             self.contents_mut(state, target.object).life = Life::Released(state.trail);
         } else {
