@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::styling::{AnsiColor, Style};
+use weakspot_engine::folder_of;
 use weakspot_report::{Palette, printable};
 
 /// Writes results to standard output. A reader that has left, as `head` does, is no error.
@@ -23,19 +24,26 @@ pub fn check_outputs<'a>(
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     let inputs: Vec<_> = inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let outputs: Vec<_> = outputs.into_iter().collect();
-    for (index, path) in outputs.iter().enumerate() {
-        let (name, is_input) = (path.display(), path.canonicalize().is_ok_and(|path| inputs.contains(&path)));
-        ensure!(!is_input, "{name} is an input, and would be overwritten");
-        ensure!(!outputs[..index].contains(path), "{name} is named for two outputs");
+    let mut earlier = Vec::new();
+    for path in outputs {
+        let (name, real) = (path.display(), real_path(path));
+        ensure!(!inputs.contains(&real), "{name} is an input, and would be overwritten");
+        ensure!(!earlier.contains(&real), "{name} is named for two outputs");
+        earlier.push(real);
         ensure!(!path.is_dir(), "cannot write {name}: it is a folder");
-        ensure!(weakspot_engine::folder_of(path).is_dir(), "cannot write {name}: its folder doesn't exist");
+        ensure!(folder_of(path).is_dir(), "cannot write {name}: its folder doesn't exist");
         // Opening a pipe and closing it again would end its reader.
         if path.is_file() || !path.exists() {
             weakspot_files::Output::create(path)?;
         }
     }
     Ok(())
+}
+
+/// The same however the file is spelt, even if it doesn't exist yet.
+fn real_path(path: &Path) -> PathBuf {
+    let in_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
 }
 
 /// Whether standard output takes colours.

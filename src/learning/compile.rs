@@ -1,4 +1,4 @@
-//! `weakspot dataset compile` and `weakspot dataset lower`.
+//! `weakspot dataset compile`.
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
@@ -8,9 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use weakspot_lab::compile::{self, Options};
-use weakspot_lab::dataset::Data;
 
-use super::arguments::ColumnOptions;
 use super::check_outputs;
 use crate::output;
 
@@ -46,6 +44,7 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(self) -> Result<()> {
+        check_outputs([&self.output].into_iter().chain(&self.source), [])?;
         let style = ProgressStyle::with_template("{elapsed:>4} [{bar:30}] {pos} of {len} cases, {eta} left")?;
         let bar = ProgressBar::no_length()
             .with_style(style.progress_chars("=> "))
@@ -70,31 +69,6 @@ impl Compile {
         let summaries = compile::compile(&options, &progress)?;
         drop(progress);
         summaries.iter().for_each(|summary| output::note(format_args!("wrote {summary}")));
-        Ok(())
-    }
-}
-
-#[derive(Args)]
-pub struct Lower {
-    /// Labelled source functions, which need not compile
-    #[arg(required = true)]
-    data: Vec<PathBuf>,
-    /// A data set to train on with `--input facts` or `--input calls`
-    #[arg(long, short, value_name = "FILE")]
-    output: PathBuf,
-    #[command(flatten)]
-    columns: ColumnOptions,
-}
-
-impl Lower {
-    pub fn run(self) -> Result<()> {
-        check_outputs([&self.output], &self.data)?;
-        let compile::Lowered { written, skipped } =
-            compile::lower(&Data::new(self.data, &self.columns.into()), &self.output)?;
-        output::note(format_args!(
-            "wrote {written} rows to {}; skipped {skipped} with no function",
-            self.output.display()
-        ));
         Ok(())
     }
 }

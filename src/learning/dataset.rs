@@ -13,6 +13,7 @@ use weakspot_lab::dataset::{self, Data, Fingerprints, Grouping, Part};
 use super::{
     arguments::{ColumnOptions, one_of},
     check_outputs,
+    derive::Derive,
 };
 use crate::format::Format;
 use crate::output;
@@ -30,10 +31,10 @@ pub enum Command {
     Split(Split),
     /// Compile labelled programs into a data set of binary functions
     Compile(super::compile::Compile),
-    /// Turn source functions into rows that train a model for binaries
-    Lower(super::compile::Lower),
-    /// Turn flawed code and its fixes into labelled slices of risky operations
-    Slice(super::slice::Slice),
+    /// Turn source functions into rows that train a model for binaries, with `--input facts` or `calls`
+    Lower(Derive),
+    /// Turn flawed code and its fixes into labelled slices, to train on with `--input facts` or `gadget`
+    Slice(Derive),
 }
 
 impl Command {
@@ -43,8 +44,8 @@ impl Command {
             Self::Convert(command) => command.run(),
             Self::Split(command) => command.run(),
             Self::Compile(command) => command.run(),
-            Self::Lower(command) => command.run(),
-            Self::Slice(command) => command.run(),
+            Self::Lower(command) => command.lower(),
+            Self::Slice(command) => command.slice(),
         }
     }
 }

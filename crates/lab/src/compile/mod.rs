@@ -108,7 +108,6 @@ pub struct Summary {
 pub fn compile(options: &Options, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Vec<Summary>> {
     let mut folder = Folder::read(options.folder)?;
     ensure!(!folder.cases.is_empty(), "{} has no C or C++ programs", options.folder.display());
-    ensure!(options.source != Some(options.output), "the source and the binary data set need a file each");
     if let Some(most) = options.per_family {
         folder.sample(most, options.seed);
     }

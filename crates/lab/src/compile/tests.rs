@@ -5,7 +5,7 @@ use tempfile::TempDir;
 use weakspot_features::{Description, Function, Input, Subject, describe};
 
 use super::{Options, Reason, Summary, compile, lower};
-use crate::dataset::{self, Columns, Data, Row};
+use crate::dataset::{Columns, Data, Row};
 
 const SUPPORT: [(&str, &str); 2] = [
     ("testcasesupport/show.h", "#ifdef __cplusplus\nextern \"C\"\n#endif\nvoid show(const char *text);\n"),
@@ -81,11 +81,11 @@ impl Folder {
 
     fn rows(&self, path: &str) -> Vec<Row> {
         let mut rows = Vec::new();
-        dataset::read(&self.path(path), &Columns::default(), |row| {
-            rows.push(row);
+        let read = Data::new([self.path(path)], &Columns::default()).batches(|batch| {
+            rows.extend(batch);
             Ok(())
-        })
-        .unwrap();
+        });
+        read.unwrap();
         rows
     }
 

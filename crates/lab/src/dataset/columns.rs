@@ -35,7 +35,7 @@ const CVE: &[&str] = &["cve", "cve_id", "cve_list"];
 pub(super) type Fields = BTreeMap<String, Value>;
 
 /// Names match whatever their case, the space around them, and their choice of space or underscore.
-fn same_name(a: &str, b: &str) -> bool {
+pub(super) fn same_name(a: &str, b: &str) -> bool {
     let plain = |byte: u8| if byte == b' ' { b'_' } else { byte.to_ascii_lowercase() };
     let (a, b) = (a.trim_ascii(), b.trim_ascii());
     a.len() == b.len() && a.bytes().map(plain).eq(b.bytes().map(plain))
@@ -75,12 +75,12 @@ fn no_code<'a>(names: impl Iterator<Item = &'a String>) -> anyhow::Error {
 
 impl Columns {
     /// Whether these are the names of a table with code in it.
-    pub(super) fn has_code(&self, names: &[String]) -> bool {
-        find(names.iter(), &self.code, CODE).or_else(|| find(names.iter(), &self.before, BEFORE)).is_some()
+    pub(super) fn has_code<'a>(&self, names: impl Iterator<Item = &'a String> + Clone) -> bool {
+        find(names.clone(), &self.code, CODE).or_else(|| find(names, &self.before, BEFORE)).is_some()
     }
 
     pub(super) fn require_code(&self, names: &[String]) -> Result<()> {
-        if self.has_code(names) { Ok(()) } else { Err(no_code(names.iter())) }
+        if self.has_code(names.iter()) { Ok(()) } else { Err(no_code(names.iter())) }
     }
 
     /// The record's row, and its fix if it has a before/after pair of columns. `number` is its default id.

@@ -2,12 +2,12 @@
 
 mod columns;
 mod compression;
+mod fixes;
 mod formats;
 mod merge;
 mod row;
 mod split;
 mod stats;
-mod whole_files;
 mod writer;
 
 use std::{
@@ -17,7 +17,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
+use columns::Fields;
 pub use columns::{Columns, cwe_name};
+pub use fixes::Versions;
+use formats::Record;
 pub use merge::{Fingerprints, Merged, merge};
 use rayon::prelude::*;
 pub use row::Row;
@@ -75,7 +78,10 @@ impl Data {
     pub fn batches(&self, mut visit: impl FnMut(Vec<Row>) -> Result<()>) -> Result<()> {
         let mut any = false;
         for path in &self.paths {
-            read_batches(path, &self.columns, |mut rows| {
+            let rows = |columns: &Columns, fields, number| {
+                columns.rows(fields, number).map(|(row, fix)| [row].into_iter().chain(fix))
+            };
+            read_batches(path, &self.columns, rows, |mut rows| {
                 rows.retain(|row| match &self.filter {
                     Filter::All => true,
                     Filter::Without(cwe) => !row.label || !row.cwe.contains(cwe),
@@ -89,13 +95,13 @@ impl Data {
     }
 }
 
-/// Gives `visit` every row of one file, in order.
-pub fn read(path: &Path, columns: &Columns, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
-    read_batches(path, columns, |rows| rows.into_iter().try_for_each(&mut visit))
-}
-
 /// A thread of its own decompresses and cuts records, while the pool parses the batch before.
-fn read_batches(path: &Path, columns: &Columns, mut visit: impl FnMut(Vec<Row>) -> Result<()>) -> Result<()> {
+fn read_batches<Items: IntoIterator + Send>(
+    path: &Path,
+    columns: &Columns,
+    parse: impl Fn(&Columns, Fields, u64) -> Result<Items> + Sync,
+    mut visit: impl FnMut(Vec<Items::Item>) -> Result<()>,
+) -> Result<()> {
     let in_file = || format!("cannot read {}", path.display());
     thread::scope(|scope| {
         let (sender, receiver) = mpsc::sync_channel(1);
@@ -113,15 +119,13 @@ fn read_batches(path: &Path, columns: &Columns, mut visit: impl FnMut(Vec<Row>) 
             anyhow::Ok(sender.send(batch)?)
         });
         for batch in receiver {
-            let parsed: Vec<_> =
-                batch.into_par_iter().with_min_len(16).map(|record| record.rows(columns)).collect();
-            let mut rows = Vec::with_capacity(parsed.len());
+            let parse = |record: Record| record.read(|fields, number| parse(columns, fields, number));
+            let parsed: Vec<_> = batch.into_par_iter().with_min_len(16).map(parse).collect();
+            let mut items = Vec::with_capacity(parsed.len());
             for result in parsed {
-                let (row, fix) = result.with_context(in_file)?;
-                rows.push(row);
-                rows.extend(fix);
+                items.extend(result.with_context(in_file)?);
             }
-            visit(rows)?;
+            visit(items)?;
         }
         reader.join().unwrap_or_else(|_| Err(anyhow!("it is damaged"))).with_context(in_file)
     })

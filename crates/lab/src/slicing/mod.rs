@@ -13,7 +13,7 @@ use weakspot_ir::Name;
 use weakspot_source::{Headers, Options};
 use weakspot_values::Library;
 
-use crate::dataset::{Data, Row, Writer};
+use crate::dataset::{Data, Row, Versions, Writer};
 
 /// Rows are sliced side by side in batches of about this much text.
 const BATCH_BYTES: usize = 1 << 20;
@@ -26,26 +26,10 @@ pub struct Sliced {
     pub unpaired: usize,
 }
 
-/// Clean code alone, or flawed code and its fix.
-type Versions = (Row, Option<Row>);
-
 pub fn slice(data: &Data, output: &Path) -> Result<Sliced> {
     let mut batch =
         Batch { writer: Writer::create(output)?, waiting: Vec::new(), bytes: 0, counts: Sliced::default() };
-    let mut halves = BTreeMap::<String, Row>::new();
-    data.rows_and_files(|row, fix| {
-        ensure!(row.subject == Subject::Source, "row `{}` is {}, not source", row.id, row.subject);
-        let Some(pair) = row.pair.clone().filter(|_| fix.is_none()) else { return batch.add((row, fix)) };
-        match halves.remove(&pair) {
-            Some(half) if half.label && !row.label => batch.add((half, Some(row))),
-            Some(half) if row.label && !half.label => batch.add((row, Some(half))),
-            alike => {
-                halves.insert(pair, row);
-                alike.map_or(Ok(()), |half| batch.add((half, None)))
-            }
-        }
-    })?;
-    halves.into_values().try_for_each(|half| batch.add((half, None)))?;
+    data.versions(|row| row.pair.clone(), |versions| batch.add(versions))?;
     batch.write()?;
     let advice = "flawed code must come with its fix, in the same row or in one with the same `pair`";
     ensure!(batch.counts.written > 0, "{} has no operation to label: {advice}", data.name());
@@ -62,11 +46,13 @@ struct Batch {
 
 impl Batch {
     fn add(&mut self, versions: Versions) -> Result<()> {
-        if versions.0.label && versions.1.is_none() {
+        let Versions { row, fix, .. } = &versions;
+        ensure!(row.subject == Subject::Source, "row `{}` is {}, not source", row.id, row.subject);
+        if row.label && fix.is_none() {
             self.counts.unpaired += 1;
             return Ok(());
         }
-        self.bytes += versions.0.code.len();
+        self.bytes += row.code.len();
         self.waiting.push(versions);
         if self.bytes >= BATCH_BYTES { self.write() } else { Ok(()) }
     }
@@ -74,7 +60,7 @@ impl Batch {
     fn write(&mut self) -> Result<()> {
         self.bytes = 0;
         let rows: Vec<_> =
-            self.waiting.par_drain(..).flat_map_iter(|(row, fix)| rows(&row, fix.as_ref())).collect();
+            self.waiting.par_drain(..).flat_map_iter(|it| rows(&it.row, it.fix.as_ref())).collect();
         self.counts.written += rows.len();
         self.counts.flawed += rows.iter().filter(|row| row.label).count();
         rows.iter().try_for_each(|row| self.writer.write(row))

@@ -8,7 +8,7 @@ mod training;
 
 use std::path::Path;
 
-use weakspot_lab::dataset::{self, Columns, Data, Row, Writer};
+use weakspot_lab::dataset::{Columns, Data, Row, Writer};
 
 /// Distinct functions, one in five flawed: by `strcpy` (CWE-120) or by a use after `free` (CWE-416).
 fn functions(count: usize, seed: u64) -> Vec<Row> {
@@ -42,8 +42,8 @@ fn write(path: &Path, rows: &[Row]) -> Data {
 
 fn read(path: &Path, columns: &Columns) -> Result<Vec<Row>, String> {
     let mut rows = Vec::new();
-    let result = dataset::read(path, columns, |row| {
-        rows.push(row);
+    let result = Data::new([path], columns).batches(|batch| {
+        rows.extend(batch);
         Ok(())
     });
     result.map(|()| rows).map_err(|error| format!("{error:#}"))

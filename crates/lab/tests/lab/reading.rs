@@ -61,6 +61,14 @@ fn a_spreadsheets_csv_reads_like_a_clean_one() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_function() {
+    for saved in ["code,label\nf(),1\nTotal,1\n", "id,code,label\n1,f(),1\n,,\nGrand total:,,\"1,0\"\n"] {
+        assert_eq!(gist(&parse(saved).unwrap()), [("f()", true, String::new())]);
+    }
+    assert_eq!(parse("id,code,label\nsum,f(),1\n").unwrap()[0].id, "sum");
+}
+
+#[test]
 fn before_and_after_columns_become_a_pair() {
     for record in [
         r#"{"func_src_before": "a", "func_src_after": "b", "vul_type": "cwe-022"}"#,
@@ -129,6 +137,26 @@ fn what_is_written_is_read_back() {
 }
 
 #[test]
+fn a_column_that_only_later_rows_have_is_written() {
+    let (folder, mut rows) = (tempfile::tempdir().unwrap(), functions(2, 1));
+    rows[1].other.insert("cpu".into(), "arm".into());
+    write(&folder.path().join("a.csv"), &rows);
+    assert_eq!(read(&folder.path().join("a.csv"), &Columns::default()).unwrap()[1], rows[1]);
+}
+
+#[test]
+fn an_unused_column_is_never_read_back_in_place_of_the_chosen_one() {
+    let columns = Columns { code: Some("body".into()), label: Some("bad".into()), ..Columns::default() };
+    let rows = parse_with("Code,label,original_label,body,bad\n404,0,x,f(),1\n", &columns).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    for path in ["a.jsonl", "a.csv"].map(|name| folder.path().join(name)) {
+        write(&path, &rows);
+        let again = read(&path, &Columns::default()).unwrap();
+        assert_eq!((gist(&again), again[0].other.len()), (gist(&rows), 3));
+    }
+}
+
+#[test]
 fn a_file_cut_short_is_never_read_as_a_smaller_one() {
     for name in PUBLISHED {
         let bytes = fs::read(fixture(name)).unwrap();
@@ -144,10 +172,14 @@ fn a_damaged_file_gives_rows_or_an_error_that_names_it() {
     for bytes in
         PUBLISHED.map(|name| fs::read(fixture(name)).unwrap()).into_iter().chain(texts.map(Vec::from))
     {
-        for _ in 0..60 {
+        for _ in 0..std::env::var("WEAKSPOT_FUZZ_ROUNDS").map_or(60, |rounds| rounds.parse().unwrap()) {
             let mut damaged = bytes.clone();
             (0..3).for_each(|_| damaged[random.usize(..bytes.len())] = random.u8(..));
-            assert!(parse(damaged).err().is_none_or(|error| error.starts_with("cannot read ")));
+            assert!(
+                parse(damaged)
+                    .err()
+                    .is_none_or(|error| error.contains("set: ") || error.ends_with("set has no rows"))
+            );
         }
     }
 }

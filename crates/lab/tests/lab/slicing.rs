@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use weakspot_lab::dataset::{self, Columns, Data, Subject};
+use weakspot_lab::dataset::{Columns, Data, Subject};
 use weakspot_lab::slicing::{Sliced, slice};
 
 const FLAWED: &str = "int scale(struct s *s, int n) {\n use(s->table[n]);\n return n / s->rate;\n}\n";
@@ -14,13 +14,9 @@ fn sliced(records: &[Value]) -> anyhow::Result<(Sliced, Vec<(String, bool)>)> {
     let [input, output] = ["in.jsonl", "out.jsonl"].map(|name| folder.path().join(name));
     std::fs::write(&input, records.iter().map(|record| format!("{record}\n")).collect::<String>())?;
     let counts = slice(&Data::new([input], &Columns::default()), &output)?;
-    let mut rows = Vec::new();
-    dataset::read(&output, &Columns::default(), |row| {
-        assert!(row.subject == Subject::Slice && !row.facts.is_empty());
-        rows.push((row.code.lines().last().unwrap().to_owned(), row.label));
-        Ok(())
-    })?;
-    Ok((counts, rows))
+    let rows = crate::read(&output, &Columns::default()).unwrap();
+    assert!(rows.iter().all(|row| row.subject == Subject::Slice && !row.facts.is_empty()));
+    Ok((counts, rows.iter().map(|row| (row.code.lines().last().unwrap().to_owned(), row.label)).collect()))
 }
 
 #[test]
@@ -31,7 +27,8 @@ fn every_layout_of_a_fix_marks_only_the_operation_that_it_guards() {
         vec![json!({ "func_before": FLAWED, "func_after": fixed() })],
         vec![half(FLAWED, 1), half(&fixed(), 0)],
         vec![half(&fixed(), 0), half(FLAWED, 1)],
-        vec![json!({ "package": "p", "files": [file] })],
+        vec![json!({ "func_before": FLAWED, "func_after": fixed(), "files": ["a.c"] })],
+        vec![json!({ "package": "p", "files": [{ "path": "new.c", "before": "", "after": FLAWED }, file] })],
     ] {
         let expected = [("indexed_read(n);".to_owned(), false), ("divisor(s->rate);".to_owned(), true)];
         assert_eq!(sliced(&records).unwrap().1, expected);

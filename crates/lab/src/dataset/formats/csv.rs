@@ -1,4 +1,4 @@
-//! CSV, also as spreadsheets save it: other delimiters, a title above the header, empty rows.
+//! CSV, also as spreadsheets save it: other delimiters, a title above the header, empty rows, totals.
 
 use std::io::Read;
 
@@ -9,6 +9,7 @@ use super::{Columns, Record, Visit, text};
 
 /// The header is among this many first rows.
 const TITLE_ROWS: usize = 20;
+const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
 
 fn reader<R: Read>(input: R, delimiter: u8) -> Reader<R> {
     ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input)
@@ -22,9 +23,21 @@ fn names(record: &ByteRecord) -> Vec<String> {
 fn dialect(head: &[u8], columns: &Columns) -> (u8, usize) {
     let header_with = |delimiter| {
         let mut rows = reader(head, delimiter).into_byte_records().take(TITLE_ROWS).map_while(Result::ok);
-        Some((delimiter, rows.position(|row| columns.has_code(&names(&row)))?))
+        Some((delimiter, rows.position(|row| columns.has_code(names(&row).iter()))?))
     };
     b",;\t|".iter().copied().filter_map(header_with).min_by_key(|&(_, above)| above).unwrap_or((b',', 0))
+}
+
+fn is_blank(cell: &[u8]) -> bool {
+    cell.trim_ascii().is_empty()
+}
+
+/// The word, and then only numbers: no cell of such a row can be a function.
+fn is_total(record: &ByteRecord) -> bool {
+    let mut cells = record.iter().filter(|cell| !is_blank(cell)).map(<[u8]>::trim_ascii);
+    let first = cells.next().map(|cell| cell.strip_suffix(b":").unwrap_or(cell)).unwrap_or_default();
+    TOTALS.iter().any(|word| first.eq_ignore_ascii_case(word.as_bytes()))
+        && !cells.flatten().any(u8::is_ascii_alphabetic)
 }
 
 pub fn read(head: &[u8], input: impl Read, columns: &Columns, visit: Visit) -> Result<()> {
@@ -36,8 +49,7 @@ pub fn read(head: &[u8], input: impl Read, columns: &Columns, visit: Visit) -> R
     let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
     for (number, record) in records {
         let record = record.with_context(|| format!("row {number}"))?;
-        let is_blank = |cell: &[u8]| cell.trim_ascii().is_empty();
-        if record.iter().all(is_blank) {
+        if record.iter().all(is_blank) || is_total(&record) {
             continue;
         }
         ensure!(

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 
-use super::{Columns, Row, columns::Fields, compression};
+use super::{Columns, columns::Fields, compression};
 
 /// The most text in one line of JSON Lines.
 const MAX_LINE_BYTES: u64 = 64 << 20;
@@ -46,10 +46,6 @@ impl Record {
             Content::Line(line) => line.len(),
             Content::Fields(fields) => texts(fields),
         }
-    }
-
-    pub fn rows(self, columns: &Columns) -> Result<(Row, Option<Row>)> {
-        self.read(|fields, number| columns.rows(fields, number))
     }
 
     /// What `read` makes of its fields and its number.
