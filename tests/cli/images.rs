@@ -124,3 +124,23 @@ fn bare_metal_code_is_scanned_as_elf_raw_or_intel_hex() {
     tree.scan("code.bin").assert_fails("--target CPU and --base ADDRESS");
     assert!(!starts("code.bin --target cortex-m --base 0x08000040").is_empty());
 }
+
+#[test]
+fn an_elf_file_whose_code_is_elsewhere_never_looks_clean() {
+    let tree = Tree::new(&[("cgi.c", FLAWED_PROGRAM), ("flash.s19", "S00600004844521B\r\nS9030000FC\r\n")]);
+    tree.tool("cc", "-g cgi.c -o cgi");
+    tree.tool("objcopy", "--only-keep-debug cgi cgi.debug");
+    tree.tool("cc", "-flto -c cgi.c -o bytecode.o");
+    for name in ["cgi.debug", "bytecode.o", "flash.s19"] {
+        let run = tree.scan(name);
+        run.assert_fails("is not supported");
+        assert_eq!(run.skipped(), [format!("{name}:unsupported")]);
+    }
+}
+
+#[test]
+fn every_cpu_can_be_named_as_a_target() {
+    for cpu in weakspot_binary::Cpu::all() {
+        assert!(weakspot_source::Target::named(cpu.name).is_some(), "{}", cpu.name);
+    }
+}

@@ -1,6 +1,6 @@
-//! Tells machine code from other files, by the first bytes.
+//! Tells machine code from other files.
 
-use object::elf;
+use object::{FileFlags, Object, ObjectKind, ObjectSection, SectionKind, elf};
 
 use crate::cpu::Cpu;
 use crate::load::VectorTable;
@@ -16,12 +16,15 @@ pub enum Kind {
     Unsupported(String),
 }
 
-/// `head` is the first 512 bytes of a file. `None` means that it isn't machine code, as far as they show.
-pub fn identify(head: &[u8]) -> Option<Kind> {
+const HEAD_BYTES: usize = 512;
+
+/// `None` for a file that isn't machine code. Its first 512 bytes are enough to tell that.
+pub fn identify(bytes: &[u8]) -> Option<Kind> {
+    let head = &bytes[..bytes.len().min(HEAD_BYTES)];
     let unsupported = |name: &str| Some(Kind::Unsupported(name.to_owned()));
     match head {
         // A header that is cut short is left for the loader to report.
-        [0x7f, b'E', b'L', b'F', ..] => Some(match elf_cpu(head) {
+        [0x7f, b'E', b'L', b'F', ..] => Some(match elf_cpu(bytes) {
             Some(Err(name)) => Kind::Unsupported(name),
             _ => Kind::Elf,
         }),
@@ -35,13 +38,20 @@ pub fn identify(head: &[u8]) -> Option<Kind> {
         [0xca, 0xfe, 0xba, 0xbe, 0, 0, 0, 1..45, ..] => unsupported("Mach-O"),
         [0, b'a', b's', b'm', ..] => unsupported("WebAssembly"),
         [b'B', b'C', 0xc0, 0xde, ..] => unsupported("LLVM bitcode"),
+        [b'U', b'F', b'2', b'\n', 0x57, 0x51, 0x5d, 0x9e, ..] => unsupported("UF2"),
+        [b'S', b'0'..=b'3', rest @ ..] if is_line_of_hex(rest) => unsupported("Motorola S-record"),
         _ => VectorTable::read(head).map(|_| Kind::CortexM),
     }
 }
 
-/// The CPU of an ELF header, or the name of one that isn't supported.
-pub(crate) fn elf_cpu(header: &[u8]) -> Option<Result<&'static Cpu, String>> {
-    let &[_, _, _, _, class @ 1..=2, order @ 1..=2, .., first, second] = header.first_chunk::<20>()? else {
+fn is_line_of_hex(text: &[u8]) -> bool {
+    let digits = text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    digits >= 8 && matches!(text.get(digits), Some(b'\r' | b'\n'))
+}
+
+/// The CPU of an ELF file, or what it is that isn't supported.
+pub(crate) fn elf_cpu(bytes: &[u8]) -> Option<Result<&'static Cpu, String>> {
+    let &[_, _, _, _, class @ 1..=2, order @ 1..=2, .., first, second] = bytes.first_chunk::<20>()? else {
         return None;
     };
     let (bits, big_endian) = (class * 32, order == elf::ELFDATA2MSB);
@@ -51,13 +61,36 @@ pub(crate) fn elf_cpu(header: &[u8]) -> Option<Result<&'static Cpu, String>> {
     }
     let cpu =
         Cpu::all().find(|cpu| (cpu.elf_machine, cpu.bits, cpu.big_endian) == (machine, bits, big_endian));
-    Some(cpu.ok_or_else(|| {
+    let cpu = cpu.ok_or_else(|| {
         let order = if big_endian { "big" } else { "little" };
         match MACHINES.iter().find(|known| known.0 == machine) {
             Some((_, name)) => format!("ELF for {name} ({bits}-bit, {order}-endian)"),
             None => format!("ELF for machine number {machine}"),
         }
-    }))
+    });
+    let unreadable = || unreadable(&object::File::parse(bytes).ok()?, machine);
+    Some(cpu.and_then(|cpu| unreadable().map_or(Ok(cpu), |what| Err(what.to_owned()))))
+}
+
+/// What the file is, if it has no code that could be read even on a supported CPU.
+fn unreadable(file: &object::File, machine: u16) -> Option<&'static str> {
+    const MICROMIPS: u32 = 0x0200_0000;
+    let FileFlags::Elf { e_flags: flags, .. } = file.flags() else { return None };
+    // These share MIPS32's machine number, but not its instruction set or its calling convention.
+    let is_other_mips =
+        flags & elf::EF_MIPS_ARCH >= elf::EF_MIPS_ARCH_32R6 || flags & (elf::EF_MIPS_ABI2 | MICROMIPS) != 0;
+    let has_code = file.sections().any(|it| it.kind() == SectionKind::Text && it.size() > 0);
+    let is_left_out = |section: object::Section| section.file_range().is_none() && !has_code;
+    match file.kind() {
+        _ if machine == elf::EM_MIPS && is_other_mips => {
+            Some("ELF for microMIPS, MIPS release 6 or MIPS n32")
+        }
+        ObjectKind::Core => Some("a core dump"),
+        ObjectKind::Relocatable if file.symbol_by_name("__gnu_lto_slim").is_some() => {
+            Some("GCC's bytecode from -flto")
+        }
+        _ => file.section_by_name(".text").is_some_and(is_left_out).then_some("debug information alone"),
+    }
 }
 
 const MACHINES: &[(u16, &str)] = &[

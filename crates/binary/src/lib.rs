@@ -2,7 +2,8 @@
 //!
 //! The work goes one way. `load` makes a memory image, `decode` turns its instructions into steps, and
 //! `recover` finds the functions, each with a `graph` of its values. `infer` works out parameters and objects
-//! over the whole program, and `lower` writes the `ir`. Only `cpu` knows one CPU from another.
+//! over the whole program, and `lower` writes the `ir`. Only `cpu`, and `load` for the quirks of ELF, know one CPU
+//! from another.
 
 mod catalog;
 mod cpu;

@@ -1,4 +1,4 @@
-//! What is particular to each CPU. Nothing outside this folder knows one from another.
+//! What is particular to each CPU.
 
 mod aarch64;
 mod arm;

@@ -37,25 +37,14 @@ fn load<Elf: Class>(bytes: &[u8], cpu: &'static Cpu) -> Result<Image, Error> {
         let past_end = |_| Error::damaged(format!("section {index} lies past the end of the file"));
         section.data(endian, bytes).map_err(past_end)?;
     }
-    if cpu.elf_machine == elf::EM_MIPS {
-        // These share the machine number, but not the instruction set or the calling convention.
-        let flags = header.e_flags(endian);
-        let release_6 = flags & elf::EF_MIPS_ARCH >= elf::EF_MIPS_ARCH_32R6;
-        if release_6 || flags & (elf::EF_MIPS_ABI2 | MICROMIPS) != 0 {
-            return Err(Error::Unsupported("ELF for microMIPS, MIPS release 6 or MIPS n32".to_owned()));
-        }
-    }
     let mut image = Image::new(cpu);
     match header.e_type(endian) {
         elf::ET_REL => relocatable::load(&file, &mut image)?,
         elf::ET_EXEC | elf::ET_DYN => load_linked(&file, &mut image)?,
-        elf::ET_CORE => return Err(Error::Unsupported("a core dump".to_owned())),
         other => return Err(Error::damaged(format!("{other} is not a type of ELF file"))),
     }
     Ok(image)
 }
-
-const MICROMIPS: u32 = 0x0200_0000;
 
 fn load_linked<Elf: Class>(file: &ElfFile<Elf>, image: &mut Image) -> Result<(), Error> {
     load_segments(file, image)?;

@@ -108,7 +108,7 @@ impl<T: Send> Loader<'_, T> {
 
     fn member(&mut self, opened: &mut Opened, path: &str, file: Arc<FileName>, bytes: &[u8]) {
         let raw = &self.settings.raw_image;
-        let kind = identify(head(bytes));
+        let kind = identify(bytes);
         let binary = match (&kind, raw.cpu) {
             (Some(Kind::Elf), _) => Binary::Elf(bytes.to_vec()),
             (Some(Kind::Archive), _) => {
@@ -156,7 +156,7 @@ impl<T: Send> Loader<'_, T> {
         };
         for (name, bytes) in members {
             let file = inside(library, &name);
-            match identify(head(bytes)) {
+            match identify(bytes) {
                 Some(Kind::Elf) => self.enqueue(&file, Binary::Elf(bytes.to_vec())),
                 Some(Kind::Unsupported(what)) => {
                     self.omissions.skip(&file, SkipReason::Unsupported, format!("{what} is not supported"));
@@ -168,8 +168,7 @@ impl<T: Send> Loader<'_, T> {
 
     /// Whether its CPU is known.
     fn hex_file(&mut self, file: &Arc<FileName>, runs: Runs) -> bool {
-        let has_vector_table =
-            runs.iter().any(|(_, bytes)| matches!(identify(head(bytes)), Some(Kind::CortexM)));
+        let has_vector_table = runs.iter().any(|(_, bytes)| matches!(identify(bytes), Some(Kind::CortexM)));
         let cpu = self.settings.raw_image.cpu.or(has_vector_table.then(cortex_m));
         match cpu {
             Some(cpu) => self.enqueue(file, Binary::Memory { runs, cpu }),
