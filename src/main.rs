@@ -8,11 +8,10 @@ mod manual;
 mod output;
 mod scanning;
 
-use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, value_parser};
 
 /// A thread that waits for others takes on more work, on top of what its stack holds.
 const STACK_BYTES: usize = 2 * weakspot_source::STACK_BYTES;
@@ -25,7 +24,8 @@ struct Cli {
     command: Command,
     /// Use N threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", display_order = 100)]
-    threads: Option<NonZeroUsize>,
+    #[arg(value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
 }
 
 #[derive(Subcommand)]
@@ -71,7 +71,7 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<Status> {
-    let threads = cli.threads.map_or(0, NonZeroUsize::get);
+    let threads = cli.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
         .stack_size(STACK_BYTES)

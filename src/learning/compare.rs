@@ -95,11 +95,12 @@ impl Compare {
             match self.format {
                 Format::Text => format::Format::Text.print(&lines, |out| tabulate(&lines, out))?,
                 Format::Json => format::Format::Json.print(&lines, |_| Ok(()))?,
-                Format::Csv => output::print(|out| {
-                    let mut csv = csv::Writer::from_writer(out);
+                Format::Csv => {
+                    let mut csv = csv::Writer::from_writer(Vec::new());
                     lines.iter().try_for_each(|line| csv.serialize(line))?;
-                    csv.flush()
-                })?,
+                    let text = csv.into_inner()?;
+                    output::print(|out| out.write_all(&text))?;
+                }
             }
             if let Some(folder) = &self.plots {
                 charts(&lines)?

@@ -55,7 +55,7 @@ impl Train {
             recipe.kind
         );
         super::check_outputs(
-            [&self.output].into_iter().chain(&self.curves),
+            [&self.output].into_iter().chain(&self.curves).chain(&recipe.checkpoint),
             self.data.iter().chain(&self.valid),
         )?;
 

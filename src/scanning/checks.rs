@@ -53,6 +53,10 @@ impl Checks {
         Ok(())
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.models.iter().chain(&self.databases)
+    }
+
     /// `--select` replaces both of the configuration's lists; `--ignore` adds to them.
     fn rules(&self, config: &Config) -> Vec<&'static Rule> {
         let (selected, ignored) = match &self.select[..] {

@@ -68,7 +68,11 @@ pub fn run(args: Args) -> Result<Status> {
     let Setup { paths, settings, config } = setup;
     ensure!(!settings.rules.is_empty(), "every rule is turned off");
     // Mistakes in the arguments are met before the scan, which may be long.
-    output::check_outputs(args.reports.iter().map(|(_, path)| path).chain(&args.write_baseline), &paths)?;
+    let reports = || args.reports.iter().map(|(_, path)| path);
+    let inputs = paths.iter().chain(args.checks.files()).chain([&config.path]);
+    output::check_outputs(reports().chain(&args.write_baseline), inputs)?;
+    // Only a new baseline may replace the one that is read.
+    output::check_outputs(reports(), &args.baseline)?;
     let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
     let since_context = || format!("cannot compare with `{}`", args.since.as_deref().unwrap_or_default());
     let revision =

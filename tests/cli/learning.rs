@@ -74,6 +74,8 @@ fn a_failed_training_loses_neither_the_data_nor_the_earlier_model() {
     tree.run("train train.jsonl --model forest --output train.jsonl").assert_fails("would be overwritten");
     tree.run("tune train.jsonl --valid valid.jsonl --model knn --grid neighbours=0 -o m")
         .assert_fails("must be in 1..=");
+    tree.run("train train.jsonl --model mlp --checkpoint new -o ./new").assert_fails("named for two outputs");
+    tree.run("dataset compile . -o a.csv --source ./a.csv").assert_fails("named for two outputs");
     tree.run("evaluate m test.jsonl").assert_fails("it is not a weakspot model");
     assert_eq!(tree.read("m"), "earlier");
 }

@@ -87,3 +87,13 @@ fn completions_and_the_manual_know_the_options() {
         assert!(tree.run(words).stdout.replace("\\-", "-").contains("write-baseline"), "{words}");
     }
 }
+
+#[test]
+fn a_report_never_replaces_a_file_that_the_scan_reads() {
+    let tree = Tree::new(&[("a.c", &flawed("ping")), ("weakspot.toml", "")]);
+    assert_eq!(tree.run("scan --write-baseline old").status, 0);
+    assert_eq!(tree.run("scan --baseline old --write-baseline old").status, 0);
+    tree.run("scan --baseline old --report json=./old").assert_fails("would be overwritten");
+    tree.run("scan --report json=weakspot.toml").assert_fails("would be overwritten");
+    tree.run("scan --report json=new --report html=./new").assert_fails("named for two outputs");
+}
