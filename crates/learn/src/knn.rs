@@ -64,6 +64,8 @@ struct Block<'a> {
     model: &'a Neighbours,
     queries: &'a Counts,
     rows: Range<usize>,
+    /// Room for the queries, by column.
+    table: &'a mut [Lanes],
 }
 
 #[derive(Clone, Copy)]
@@ -76,9 +78,9 @@ impl pulp::WithSimd for Block<'_> {
     /// Inlined into a copy for each instruction set, where its loops over lanes are vectorised.
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, _: S) -> Vec<f32> {
-        let Block { model, queries, rows } = self;
+        let Block { model, queries, rows, table } = self;
         let magnitudes = &*MAGNITUDES;
-        let mut table = vec![Lanes([0.0; LANES]); queries.columns()];
+        table.fill(Lanes([0.0; LANES]));
         let (mut squares, mut limits) = ([0.0; LANES], [f32::NEG_INFINITY; LANES]);
         for (lane, row) in rows.clone().enumerate() {
             (squares[lane], limits[lane]) = (queries.square(row), f32::INFINITY);
@@ -139,14 +141,15 @@ impl Neighbours {
 impl Classifier for Neighbours {
     fn score(&self, inputs: &Inputs) -> Vec<f32> {
         let (queries, arch) = (inputs.counts(), pulp::Arch::new());
-        let block = |index: usize| {
-            arch.dispatch(Block {
-                model: self,
-                queries,
-                rows: index * LANES..queries.rows().min((index + 1) * LANES),
-            })
+        // Each thread keeps one table: glibc is poor at reusing large aligned blocks.
+        let blocks = queries.rows().div_ceil(LANES);
+        let table = || vec![Lanes([0.0; LANES]); queries.columns()];
+        let block = |table: &mut Vec<Lanes>, index: usize| {
+            let rows = index * LANES..queries.rows().min((index + 1) * LANES);
+            arch.dispatch(Block { model: self, queries, rows, table })
         };
-        (0..queries.rows().div_ceil(LANES)).into_par_iter().flat_map_iter(block).collect()
+        let shares = (0..blocks).into_par_iter().with_min_len(blocks / rayon::current_num_threads());
+        shares.map_init(table, block).flatten_iter().collect()
     }
 
     fn to_bytes(&self) -> Vec<u8> {
