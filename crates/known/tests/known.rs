@@ -189,11 +189,11 @@ fn other_files_are_refused_with_the_reason() {
 }
 
 #[test]
-fn forged_databases_and_mangled_code_never_panic() {
+fn damaged_databases_and_mangled_code_never_panic() {
     let fixed = guarded(CHECK);
     let original = build(&[(FLAWED, &fixed)]).bytes;
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..1500 {
+    for _ in 0..std::env::var("WEAKSPOT_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap()) {
         let mut bytes = original.clone();
         for _ in 0..random.usize(1..4) {
             bytes[random.usize(24..original.len())] = random.u8(..);

@@ -69,10 +69,10 @@ fn every_cut_and_every_changed_byte_is_refused() {
 }
 
 #[test]
-fn changed_bytes_with_a_right_checksum_are_refused_or_score_without_a_panic() {
+fn damaged_bytes_with_a_right_checksum_are_refused_or_score_without_a_panic() {
     let (mut random, code) = (fastrand::Rng::with_seed(1), function("void f(char *to) { strcpy(to, x); }"));
     for (_, bytes) in VERSION_1 {
-        for _ in 0..1000 {
+        for _ in 0..std::env::var("WEAKSPOT_FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap()) {
             // Half of the changes fall in the header.
             let end = if random.bool() { bytes.len().min(700) } else { bytes.len() };
             let mut changed = bytes.to_vec();

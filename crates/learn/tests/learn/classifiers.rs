@@ -101,7 +101,7 @@ fn damaged_bytes_are_refused_or_score_without_a_panic() {
     for kind in KINDS {
         let (bytes, load) = (small(kind, 60).to_bytes(), Kind::named(kind).unwrap().load);
         assert!(load(&bytes, 5).is_err(), "{kind} fits no smaller vocabulary");
-        for _ in 0..500 {
+        for _ in 0..std::env::var("WEAKSPOT_FUZZ_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap()) {
             let mut damaged = bytes.clone();
             (0..random.usize(1..4)).for_each(|_| damaged[random.usize(..bytes.len())] = random.u8(..));
             if let Ok(classifier) = load(&damaged, COLUMNS.into()) {

@@ -148,7 +148,7 @@ fn damaged_weights_never_panic() {
     for kind in KINDS {
         let bytes = Network::random(small(kind), &mut random).unwrap().to_bytes();
         assert!((0..bytes.len()).step_by(29).all(|end| Network::from_bytes(&bytes[..end]).is_err()));
-        for _ in 0..200 {
+        for _ in 0..std::env::var("WEAKSPOT_FUZZ_ROUNDS").map_or(200, |rounds| rounds.parse().unwrap()) {
             let mut bytes = bytes.clone();
             let reach = if random.bool() { 16 } else { bytes.len() };
             bytes[random.usize(..reach)] = random.u8(..);
