@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """How early `weakspot rank` reaches CVE functions in stripped builds of Debian packages.
 
     binary_ranking.py FIXES.jsonl.xz FOLDER [--weakspot PATH] [--model FILE]

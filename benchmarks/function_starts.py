@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Compare the functions found in stripped programs with the symbols of their unstripped builds.
 
 Usage: function_starts.py FOLDER [--lift PROGRAM] [--list]

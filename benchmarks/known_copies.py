@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Measures the rule `known-cve` on edited copies of flawed and fixed functions.
 
 Usage: known_copies.py WEAKSPOT DATA_FOLDER [--part valid|test] [--pairs N]

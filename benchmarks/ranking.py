@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """How early `weakspot rank` reaches the CVE functions of whole source files, and what each signal adds.
 
     ranking.py FIXES.jsonl.xz [--weakspot PATH] [--model FILE]

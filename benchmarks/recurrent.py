@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Time the paper's BLSTM (2 x 256, batch 32) beside PyTorch's, on functions from `dataset compile`.
 
     benchmarks/recurrent.py WEAKSPOT DATA.jsonl [--rows 640] [--threads 2]
