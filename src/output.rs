@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::styling::{AnsiColor, Style};
 use weakspot_engine::folder_of;
 use weakspot_report::{Palette, printable};
+use weakspot_source::FileKind;
 
 /// Writes results to standard output. A reader that has left, as `head` does, is no error.
 pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -18,7 +19,7 @@ pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> 
     }
 }
 
-/// Refuses, before any long work, an output that can't be written or that would replace an input or another.
+/// Refuses, before any long work, an output that can't be written or that would replace an input, code or another output.
 pub fn check_outputs<'a>(
     outputs: impl IntoIterator<Item = &'a PathBuf>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
@@ -28,6 +29,8 @@ pub fn check_outputs<'a>(
     for path in outputs {
         let (name, real) = (path.display(), real_path(path));
         ensure!(!inputs.contains(&real), "{name} is an input, and would be overwritten");
+        let is_code = path.is_file() && FileKind::of(&path.to_string_lossy()).is_some();
+        ensure!(!is_code, "{name} is source code, and would be overwritten");
         ensure!(!earlier.contains(&real), "{name} is named for two outputs");
         earlier.push(real);
         ensure!(!path.is_dir(), "cannot write {name}: it is a folder");

@@ -1,5 +1,7 @@
 //! The arguments that say what to look for: rules, models and databases.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -88,5 +90,12 @@ fn rules_of(names: &[RuleName]) -> Vec<&'static Rule> {
 }
 
 fn open_database(path: &Path) -> Result<Database> {
-    Ok(Database::open(std::fs::read(path)?)?)
+    const HEAD_BYTES: u64 = 64;
+    // The head comes first, so that a huge file of another kind is refused unread.
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    file.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes)?;
+    if Database::open(bytes.clone()).err() != Some(weakspot_known::Error::NotADatabase) {
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(Database::open(bytes)?)
 }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use weakspot_engine::Order;
+use weakspot_models::{Model, Subject};
 use weakspot_report::{Format, RANKING_FORMATS};
 
 use super::checks::Checks;
@@ -46,9 +47,15 @@ pub fn run(args: Args) -> Result<Status> {
     args.checks.apply(&mut setup, order, top)?;
     let Setup { paths, settings, .. } = setup;
     let mut report = weakspot_engine::scan(&paths, &settings);
+    let has_read = |subject| report.files.iter().any(|it| it.cpu.is_some() == (subject == Subject::Binary));
+    let models = settings.ranking.iter().flat_map(|ranking| &ranking.models);
+    let unused: Vec<_> = models.map(Model::subject).filter(|&subject| !has_read(subject)).collect();
     // This clears the progress bar.
     drop(settings);
     report.functions.truncate(top);
+    for subject in unused {
+        output::warning(format_args!("your model reads {subject} functions, and there were none to score"));
+    }
     announce_omissions(&report.skipped, &report.failures);
     output::print(|out| (args.format.write)(&report, output::palette(), out))?;
     Ok(if report.failures.is_empty() { Status::Clean } else { Status::Failed })

@@ -115,3 +115,11 @@ fn ctrl_c_during_training_keeps_the_earlier_model_and_leaves_nothing_behind() {
     assert_eq!(tree.read("m"), "earlier");
     assert_eq!(std::fs::read_dir(tree.path("")).unwrap().count(), 2);
 }
+
+#[test]
+#[cfg(unix)]
+fn an_endless_database_and_an_absurd_thread_count_are_refused_at_once() {
+    let tree = Tree::new(&[]);
+    tree.run("scan --known /dev/zero").assert_fails("it is not a database");
+    tree.run("scan --threads 1025").assert_fails("1..=1024");
+}

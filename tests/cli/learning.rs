@@ -1,4 +1,4 @@
-use crate::support::{Tree, items};
+use crate::support::{Run, Tree, items};
 
 /// Labelled functions, one in four flawed by `strcpy`, and a C file with one of each sort.
 fn tree() -> Tree {
@@ -78,4 +78,23 @@ fn a_failed_training_loses_neither_the_data_nor_the_earlier_model() {
     tree.run("dataset compile . -o a.csv --source ./a.csv").assert_fails("named for two outputs");
     tree.run("evaluate m test.jsonl").assert_fails("it is not a weakspot model");
     assert_eq!(tree.read("m"), "earlier");
+}
+
+#[test]
+fn data_that_cannot_answer_the_question_is_refused_by_its_own_name() {
+    let tree = tree();
+    tree.run("train train.jsonl --model forest --input facts -o m").assert_fails("`--input facts`");
+    tree.run("compare train.jsonl --test test.jsonl --leave-out 416")
+        .assert_fails("no flawed test row of test.jsonl has CWE-416");
+}
+
+#[test]
+#[cfg(unix)]
+fn parquet_is_read_from_a_pipe() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/lab/tests/lab/data/zstd.parquet");
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut writer, &std::fs::read(file).unwrap()).unwrap();
+    drop(writer);
+    let run = Tree::new(&[]).weakspot("dataset stats /dev/stdin --format json").stdin(reader).output();
+    assert_eq!(Run::from(run.unwrap()).json()["rows"], 3);
 }

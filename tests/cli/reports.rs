@@ -95,5 +95,6 @@ fn a_report_never_replaces_a_file_that_the_scan_reads() {
     assert_eq!(tree.run("scan --baseline old --write-baseline old").status, 0);
     tree.run("scan --baseline old --report json=./old").assert_fails("would be overwritten");
     tree.run("scan --report json=weakspot.toml").assert_fails("would be overwritten");
+    tree.run("scan --report json=a.c").assert_fails("would be overwritten");
     tree.run("scan --report json=new --report html=./new").assert_fails("named for two outputs");
 }

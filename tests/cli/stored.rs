@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{TESTS, Tree};
+use crate::support::{CLEAN, TESTS, Tree};
 
 fn released() -> Tree {
     let tree = Tree::new(&[]);
@@ -33,4 +33,11 @@ fn a_checkpoint_resumes() {
          --set epochs=3 --set precision=f32 --checkpoint gru.checkpoint --output resumed.model",
     );
     assert!(run.status == 0 && run.stderr.contains("epoch 3"), "{run:?}");
+}
+
+#[test]
+fn a_model_that_had_nothing_to_score_is_not_taken_for_the_one_that_ranked() {
+    let tree = released();
+    tree.write("a.c", CLEAN);
+    assert!(tree.run("rank a.c --model gru.model").stderr.contains("reads binary functions"));
 }

@@ -24,7 +24,7 @@ const MOST_NAMED: usize = 12;
 /// The training rows lack something that a larger sample may have.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct TooFewRows(String);
+pub struct TooFewRows(pub String);
 
 pub struct Fitter<'a> {
     pub recipe: &'a Recipe,

@@ -5,7 +5,7 @@ mod heads;
 mod recipe;
 mod selection;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use corpus::Corpus;
 use heads::Fitter;
 pub(crate) use heads::TooFewRows;
@@ -92,6 +92,10 @@ fn fit(
     let corpus = corpus.with_context(|| format!("{} has too few rows to train on", data.name()))?;
     let (reading, digest) = (corpus.reading.clone(), corpus.digest());
     let (vocabulary, train) = corpus.finish(checked.words)?;
+    if vocabulary.words().is_empty() {
+        let inputs: Vec<_> = reading.inputs.iter().map(ToString::to_string).collect();
+        bail!(TooFewRows(format!("no two training rows share a word of `--input {}`", inputs.join(","))));
+    }
     let (rows, flawed) = (train.inputs.rows(), train.labels.flawed.iter().filter(|&&flawed| flawed).count());
     progress(&format!(
         "training {} on {rows} rows ({flawed} flawed) and {} words",

@@ -74,7 +74,7 @@ pub fn read(path: &Path, columns: &Columns, visit: Visit) -> Result<()> {
         b"PK\x03\x04" => bail!("it is a ZIP archive or a workbook; unpack it, or save it as CSV"),
         _ => return read_text(magic.chain(input), columns, visit),
     };
-    if !compressed {
+    if !compressed && path.is_file() {
         return read_table(path, visit);
     }
     // These formats need to seek.

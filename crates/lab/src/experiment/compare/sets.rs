@@ -1,6 +1,6 @@
 //! The rows of a comparison, with no test function among those trained on.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use super::Comparison;
@@ -46,6 +46,10 @@ impl Sets {
                 tests.push(Data::new([test], &Columns::default()));
             }
         }
+        let originals = if comparison.tests.is_empty() { &comparison.train } else { &comparison.tests };
+        for (test, original) in tests.iter().zip(originals) {
+            check_test(test, &original.name(), &comparison.leave_out)?;
+        }
         let mut tested = Fingerprints::default();
         tests.iter().try_for_each(|test| tested.add(test))?;
         let mut untested = |data: &Data| {
@@ -59,4 +63,14 @@ impl Sets {
         let valid = comparison.valid.as_ref().map(untested).transpose()?;
         Ok(Self { train, valid, tests, _folder: folder })
     }
+}
+
+/// Before any training, and under the name that the user knows.
+fn check_test(test: &Data, name: &str, cwes: &[String]) -> Result<()> {
+    let stats = dataset::stats(test)?;
+    ensure!((1..stats.rows).contains(&stats.flawed), "the test rows of {name} are all of one class");
+    for cwe in cwes {
+        ensure!(stats.cwes.contains_key(cwe), "no flawed test row of {name} has {cwe}");
+    }
+    Ok(())
 }
