@@ -134,3 +134,13 @@ fn a_stub_in_a_header_says_nothing_of_the_real_function() {
     assert!(findings(&[("level.c", caller), ("map.h", stub)]).is_empty());
     assert_eq!(findings(&[("level.c", caller), ("map.c", stub)]).len(), 1);
 }
+
+#[test]
+fn an_undeclared_decoder_is_no_cast_in_cpp() {
+    let text =
+        "char *take(Stream *in) { uint32_t length = read_u32(in); return (char *) malloc(length + 1); }";
+    for path in ["take.c", "take.cpp"] {
+        let rules: Vec<_> = findings(&[(path, text)]).iter().map(|finding| finding.rule.name).collect();
+        assert_eq!(rules, ["integer-overflow"], "{path}");
+    }
+}

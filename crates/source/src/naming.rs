@@ -53,6 +53,15 @@ pub fn looks_like_type(name: &str) -> bool {
     name.ends_with("_t") || name.ends_with("_T") || name.ends_with("Ptr") || integer_type(name).is_some()
 }
 
+/// It ends as a type's name does, but does something, as `read_u32` and `getPtr` do.
+pub fn is_accessor(name: &str) -> bool {
+    const VERBS: [&str; 14] = [
+        "get", "read", "load", "peek", "parse", "fetch", "pull", "next", "dec", "put", "write", "set",
+        "store", "swap",
+    ];
+    !name.ends_with("_t") && !name.ends_with("_T") && mentions(name, &VERBS)
+}
+
 /// A function that is named so, and isn't declared, is taken not to return.
 pub fn never_returns(name: &str) -> bool {
     let name = name.to_ascii_lowercase();

@@ -59,6 +59,11 @@ impl<'a> Lowerer<'a> {
                 let (left, right) = (self.value(left), self.value(right));
                 self.extreme(name == "min", left, right, span)
             }
+            ("min_t" | "max_t", [ty, left, right]) => {
+                let (ty, left, right) = (self.type_of(ty), self.value(left), self.value(right));
+                let (left, right) = (self.cast(left, ty, span), self.cast(right, ty, span));
+                self.extreme(name == "min_t", left, right, span)
+            }
             ("constrain" | "clamp", [value, low, high]) => {
                 let (value, low, high) = (self.value(value), self.value(low), self.value(high));
                 let raised = self.extreme(false, value, low, span);

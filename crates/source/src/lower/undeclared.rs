@@ -6,7 +6,7 @@ use super::Lowerer;
 use super::access::{Site, Term};
 use super::call::Callee;
 use crate::index::qualify;
-use crate::naming::{is_capitals, is_logger, never_returns};
+use crate::naming::{is_accessor, is_capitals, is_logger, never_returns};
 use crate::syntax::{Expr, ExprKind, LocalId, Operator, Path, UnaryOp};
 use crate::token::Span;
 
@@ -58,7 +58,7 @@ impl<'a> Lowerer<'a> {
         is_statement: bool,
         span: Span,
     ) -> Term<'a> {
-        if self.file.cpp && self.names_type(path) {
+        if self.file.cpp && self.names_type(path) && !is_accessor(&path.name) {
             let ty = self.named_type(path);
             return self.conversion(ty, arguments, span);
         }
