@@ -24,6 +24,8 @@ pub(crate) enum Convention {
     Allocates,
     /// It releases what it is given, or gives up a reference to it.
     Releases { most_arguments: usize },
+    /// It takes another reference to what it is given.
+    Retains,
     /// It fills a buffer, given with its size, from outside.
     Receives,
     /// It takes an integer of this width out of raw bytes. One that `advances` gives another each time.
@@ -49,6 +51,7 @@ fn convention(name: &str) -> Option<Convention> {
         Some(wrapped) => Some(Convention::Wraps(wrapped)),
         None if releases && !words.has(&ASKING) => Some(Convention::Releases { most_arguments: 2 }),
         None if matches!(last, "put" | "close") => Some(Convention::Releases { most_arguments: 1 }),
+        None if matches!(last, "ref" | "incref" | "retain" | "hold" | "get") => Some(Convention::Retains),
         None if allocates => Some(Convention::Allocates),
         None if words.has(&WRITING) => None,
         None => reader(name, &words),

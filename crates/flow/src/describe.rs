@@ -21,8 +21,11 @@ impl Spelling {
 impl Machine<'_> {
     /// The operand in backquotes, or `otherwise` where it has no name, as in machine code.
     pub fn quote(&self, operand: Operand, otherwise: &str) -> String {
-        self.spell(self.site, operand, DEEPEST)
-            .map_or_else(|| otherwise.to_owned(), |it| format!("`{}`", it.text))
+        self.quote_at(self.site, operand).unwrap_or_else(|| otherwise.to_owned())
+    }
+
+    pub fn quote_at(&self, site: Site, operand: Operand) -> Option<String> {
+        self.spell(site, operand, DEEPEST).map(|it| format!("`{}`", it.text))
     }
 
     /// The pointer that an address is computed from.
@@ -33,7 +36,7 @@ impl Machine<'_> {
         {
             (site, base) = (at, *inner);
         }
-        self.spell(site, base, DEEPEST).map_or_else(|| otherwise.to_owned(), |it| format!("`{}`", it.text))
+        self.quote_at(site, base).unwrap_or_else(|| otherwise.to_owned())
     }
 
     /// What holds when the branch at `site` goes to block `to`: the left side, the sign and the right side.

@@ -67,6 +67,15 @@ pub(crate) fn names_a_count(name: &str) -> bool {
         || [words.first(), words.last()].iter().any(|word| matches!(*word, "n" | "num" | "nb" | "nr"))
 }
 
+/// Whether one member holds the length of another, as with `data` and `size`, or `key` and `key_len`.
+pub(crate) fn names_its_length(length: &str, buffer: &str) -> bool {
+    let is_plain = |name: &str, plain: &[&str]| plain.contains(&name.trim_matches('_'));
+    names_a_length(length)
+        && (length.starts_with(buffer)
+            || is_plain(length, &["len", "length", "size"])
+                && is_plain(buffer, &["data", "buf", "buffer", "payload", "value", "bytes", "ptr"]))
+}
+
 /// Whether its value says how much of something is still to come.
 pub(crate) fn names_a_remainder(name: &str) -> bool {
     names_a_count(name) || Words::of(name).has_start(&["left", "remain", "extent", "avail", "rest"])
@@ -82,6 +91,14 @@ pub(crate) fn names_an_end(name: &str) -> bool {
 /// Whether it points to a message as it arrived.
 pub(crate) fn names_a_message(name: &str) -> bool {
     matches!(Words::of(name).last(), "header" | "hdr" | "packet" | "pkt" | "pdu" | "frame")
+}
+
+/// Whether an array holds what the program has worked out, and not data as it arrived.
+pub(crate) fn names_a_table(name: &str) -> bool {
+    let last = Words::of(name);
+    ["table", "tab", "tbl", "lut", "map", "perm", "box", "code", "order", "index", "idx"]
+        .iter()
+        .any(|end| last.last().ends_with(end))
 }
 
 pub(crate) fn names_a_parser(name: &str) -> bool {

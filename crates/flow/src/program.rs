@@ -152,6 +152,16 @@ impl<'p> Program<'p> {
         )
     }
 
+    /// Whether the callee frees what it is given, or is named as if it did.
+    pub fn releases(&self, caller: &Routine, call: &Call) -> bool {
+        match self.understood_callee(caller, call) {
+            Some(Binding::Library(behaviour)) => behaviour.releases.is_some(),
+            _ => {
+                matches!(self.convention_of(caller, call), Some(Convention::Releases { most_arguments }) if call.arguments.len() <= most_arguments)
+            }
+        }
+    }
+
     /// Whether the call only takes a number out of the bytes that it is given.
     pub fn is_plain_decoder(&self, caller: &Routine, call: &Call) -> bool {
         matches!(self.convention_of(caller, call), Some(Convention::Decodes { advances: false, .. }))

@@ -3,7 +3,7 @@
 use weakspot_ir::{Confidence, Evidence, Finding, Location, Origin, Rule, Severity, Step};
 use weakspot_values::{Linear, Range, Sym};
 
-use crate::machine::{Control, Machine, Mark, Role, Site, State, What};
+use crate::machine::{COMMAND_LINE, Control, Machine, Mark, Role, Site, State, What};
 
 use crate::reports::Entry;
 
@@ -232,6 +232,10 @@ impl Machine<'_> {
             What::Lost { at_exit: false } => "when the loop comes round, nothing points to it".to_owned(),
             What::Repeat => "the loop goes round many times".to_owned(),
             What::Enter(callee) => format!("into `{}`", self.program.routine(callee).function.name),
+            What::Input(source) if source == COMMAND_LINE => {
+                location.place = self.program.routine(event.site.routine).function.start;
+                format!("untrusted data from {source}")
+            }
             What::Input(source) if source.contains(' ') => format!("untrusted data from {source}"),
             What::Input(source) => format!("untrusted data from `{source}`"),
             What::Parameter(name) => {

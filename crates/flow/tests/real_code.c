@@ -254,3 +254,58 @@ int fixed_offset(struct table *table, const uint8_t *record) {
     uint32_t offset = GET_LE32(record + 4);
     return offset < table->record_size ? record[offset] : -1;
 }
+
+void wrapper_copies_null(void)
+{
+    char *name = NULL;
+    g_free(g_strdup(name));
+}
+
+int bounded_by_typed_minimum(void *out, int *user, struct option *option)
+{
+    int length;
+    if (copy_from_user(&length, user, sizeof length))
+        return -1;
+    length = min_t(unsigned int, length, option_length(option));
+    return copy_to_user(out, option, length);
+}
+
+int predicate_rules_out_null(const char *text)
+{
+    struct json *root = cJSON_Parse(text);
+    int level = cJSON_IsNumber(root) ? root->value : 0;
+    cJSON_Delete(root);
+    return level;
+}
+
+void second_reference(struct tcp_pcb *pcb, struct pbuf *packet)
+{
+    pbuf_ref(packet);
+    pbuf_free(packet);
+    tcp_recved(pcb, packet->tot_len);
+    pbuf_free(packet);
+}
+
+struct coder { unsigned char length_code[256]; };
+static const unsigned char extra_bits[29] = { 0, 1 };
+
+int looks_up_own_table(struct coder *coder, unsigned char length)
+{
+    return extra_bits[coder->length_code[length]];
+}
+
+static char *interface;
+static unsigned parse_options(char **argv, const char *letters, ...)
+{
+    va_list values;
+    va_start(values, letters);
+    unsigned given = take_options(argv, letters, values);
+    va_end(values);
+    return given;
+}
+
+int option_set_through_variadic(char **argv)
+{
+    interface = NULL;
+    return parse_options(argv, "I:", &interface) ? strlen(interface) : 0;
+}

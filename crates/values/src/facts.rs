@@ -152,6 +152,10 @@ impl Facts {
         self.find(symbol).map_or(Marks::default(), |place| self.bounds[place].marks)
     }
 
+    pub fn marked(&self, mark: Marks) -> impl Iterator<Item = Sym> {
+        self.bounds.iter().filter(move |bound| bound.marks.has(mark)).map(|bound| bound.symbol)
+    }
+
     pub fn mark(&mut self, space: &Space, symbol: Sym, mark: Marks) {
         self.bound_mut(space, symbol).marks.0 |= mark.0;
     }

@@ -37,7 +37,10 @@ impl Machine<'_> {
             let both = self.add(&left.sum, &right.sum);
             return Ok(self.derive_opaque(&both, ty).into());
         }
-        if op == BinaryOp::Sub && self.input_origin(&right.sum).is_some() {
+        if op == BinaryOp::Sub
+            && (self.input_origin(&right.sum).is_some()
+                || ty.kind == Kind::Unsigned && right.sum.constant > 2)
+        {
             self.observe(state, &Event::Subtract { left: &left, right: &right });
         }
         let sum = match op {

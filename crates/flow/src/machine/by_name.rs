@@ -6,9 +6,12 @@ use weakspot_values::{Linear, Marks, Range, Sym};
 
 use super::state::MAIN_LANE;
 use super::value::patterns;
-use super::{Access, Control, Fill, Life, Machine, Mark, Role, Site, State, Step, Storage, Term, Value};
+use super::{
+    Access, Control, Fill, Life, Machine, Mark, Role, Site, State, Step, Storage, Term, Topic, Value,
+};
 use crate::conventions::Convention;
 use crate::program::Binding;
+use crate::rules::Event;
 
 impl Machine<'_> {
     /// Returns whether the call fits what its name suggests.
@@ -20,6 +23,10 @@ impl Machine<'_> {
         call: &Call,
     ) -> Step<bool> {
         let described = matches!(binding, Binding::Library(it) if it.returns != Returns::Permuted);
+        if let (Some(Convention::Retains), [only]) = (self.program.convention(name), &call.arguments[..]) {
+            let pointer = self.evaluate(state, only.value).sum;
+            self.remember(state, Topic::Retained, pointer);
+        }
         if described || self.routine().unit.origin == Origin::Binary {
             return Ok(false);
         }
@@ -64,6 +71,11 @@ impl Machine<'_> {
         if call.arguments.len() != behaviour.arity && !variadic
             || behaviour.writes_text.is_some() && is_cursor(&call.arguments[0])
         {
+            return Ok(false);
+        } else if standard == "strdup"
+            && self.evaluate(state, call.arguments[0].value).sum == Linear::default()
+        {
+            // Most wrappers copy null to null.
             return Ok(false);
         } else if behaviour.releases.is_some() {
             // Given a struct that lives elsewhere, it frees only the members.
@@ -143,11 +155,13 @@ impl Machine<'_> {
         let arrived = target
             .and_then(|target| self.fill_at(state, &target, 1).input())
             .or(self.input_origin(&given.sum));
+        let access = Access::read(given, source.value, i128::from(ty.bits / 8).into()).via(Some(name));
         if target.is_some() && arrived.is_some() && call.arguments.len() == 1 {
-            let access = Access::read(given, source.value, i128::from(ty.bits / 8).into());
-            self.access(state, access.via(Some(name)))?;
+            self.access(state, access)?;
         } else if advances {
             self.call_unknown(state, call, None)?;
+        } else if arrived.is_none() && call.arguments.len() == 1 {
+            self.observe(state, &Event::Span { access: &access });
         }
         let origin = arrived.unwrap_or_else(|| self.presume(state, name, None));
         let number = match advances && arrived.is_none() {

@@ -224,7 +224,8 @@ impl<'p> Machine<'p> {
                 .filter(|_| !extra.is_empty())
                 .map(|argument| self.evaluate(state, argument.value));
             let is_format = |last: &weakspot_values::Linear| {
-                self.literal_at(state, last).is_some() || self.holds_input(state, last)
+                self.literal_at(state, last).is_some_and(|it| it.contains(&b'%'))
+                    || self.holds_input(state, last)
             };
             if last.is_some_and(|last| !is_format(&last.sum)) {
                 for place in extra_arguments.clone().zip(extra).filter(|it| !it.1.read_only).map(|it| it.0) {

@@ -6,7 +6,7 @@ use weakspot_values::{Linear, Range, Sym};
 use super::state::Contents;
 use super::value::{ADDRESSES, Object, Window};
 use super::{
-    Access, Control, Derivation, Fill, Machine, Mark, Role, State, Step, Storage, Term, Value, What,
+    Access, Buffer, Control, Derivation, Fill, Machine, Mark, Role, State, Step, Storage, Term, Value, What,
 };
 use crate::program::{Binding, GlobalId};
 use crate::rules::Event;
@@ -42,8 +42,10 @@ impl Machine<'_> {
                 {
                     self.observe(state, &Event::Index { base: &base, symbol });
                 }
-                if stride == 1 {
-                    self.presume_end(state, to, &base, &index)?;
+                match stride {
+                    0 => self.check_element(state, Operand::Var(to), &base, &index)?,
+                    1 => self.presume_end(state, to, &base, &index)?,
+                    _ => {}
                 }
                 self.element(base, index, stride)
             }
@@ -62,8 +64,17 @@ impl Machine<'_> {
             }
             Op::CheckIndex { index, index_type, count, array, write } => {
                 let index = self.consume(state, index);
-                let index = self.read_index(state, index, index_type)?;
-                return self.check_index(state, index, count, array, write);
+                let (start, capacity) =
+                    (self.read_index(state, index, index_type)?.sum, i128::from(count).into());
+                let buffer = Buffer {
+                    name: array,
+                    storage: None,
+                    is_member: false,
+                    capacity,
+                    start,
+                    in_elements: true,
+                };
+                return self.check_index(state, buffer, write);
             }
             Op::SizeOf { name, .. } => self
                 .member_symbol((Sym(0), Linear::from(-1), name), Range::new(1, 1 << 16), Role::Named)

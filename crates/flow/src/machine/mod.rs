@@ -10,6 +10,7 @@ mod branch;
 mod by_name;
 mod call;
 mod effort;
+mod elements;
 mod entry;
 mod escape;
 mod execute;
@@ -40,6 +41,7 @@ use weakspot_ir::{Name, Operand, Type};
 use weakspot_values::{Infeasible, Linear, Space, Sym};
 
 pub(crate) use self::access::{Access, Buffer, Target};
+pub(crate) use self::elements::Use;
 pub(crate) use self::entry::COMMAND_LINE;
 pub(crate) use self::library::{Amount, Directive, Given, LibraryCall, Purpose};
 pub(crate) use self::overrun::{Basis, Bounds, Overrun};

@@ -1,6 +1,6 @@
 //! Whether an access stays in bounds.
 
-use weakspot_ir::{BinaryOp, Name, Op, Operand};
+use weakspot_ir::{BinaryOp, Op, Operand};
 use weakspot_values::{Linear, Marks};
 
 use super::{Access, Buffer, Derivation, Fill, Machine, Role, State, Step, Target, Term};
@@ -36,18 +36,9 @@ pub(crate) enum Bounds {
 }
 
 impl Machine<'_> {
-    pub(super) fn check_index(
-        &mut self,
-        state: &mut State,
-        index: Term,
-        count: u32,
-        name: Name,
-        write: bool,
-    ) -> Step {
+    /// For a buffer whose bounds count elements.
+    pub(super) fn check_index(&mut self, state: &mut State, buffer: Buffer, write: bool) -> Step {
         self.stakes += 1;
-        let capacity = i128::from(count).into();
-        let buffer =
-            Buffer { name, storage: None, is_member: false, capacity, start: index.sum, in_elements: true };
         let access = Access { write, ..Access::read(Term::default(), Operand::Const(0), 1.into()) };
         self.check_bounds(state, &access, None, [buffer].into_iter())
     }

@@ -6,7 +6,7 @@ use weakspot_values::{Marks, Range, Sym};
 use super::text::LONGEST;
 use super::value::patterns;
 use super::{Control, Machine, Mark, Role, Site, State, Step, Target, Term, What};
-use crate::naming::names_an_end;
+use crate::naming::{names_a_table, names_an_end};
 use crate::program::RoutineId;
 use crate::summary::Parameters;
 
@@ -113,6 +113,17 @@ impl Machine<'_> {
             && matches!(self.role(target.object), Role::Pointer)
             && matches!(self.op_at(self.site), Some(Op::Load { .. }))
             && self.loaded_member(self.site).is_none()
+            && self.indexed_member().is_none_or(|array| !names_a_table(&array))
+    }
+
+    /// The array inside a struct that the running load takes an element of.
+    fn indexed_member(&self) -> Option<Name> {
+        let &Op::Load { address, .. } = self.op_at(self.site)? else { return None };
+        let (site, &Op::Offset { base, .. }) = self.definition(self.site, address)? else { return None };
+        match self.definition(site, base)? {
+            (_, Op::Field { name, .. }) => Some(*name),
+            _ => None,
+        }
     }
 
     /// The name of the root's parameter, of type `char *`, that the target is in.

@@ -1,9 +1,9 @@
 //! Where an opaque number came from.
 
 use weakspot_ir::{Name, Op, Operand, SymbolId};
-use weakspot_values::Sym;
+use weakspot_values::{Linear, Sym};
 
-use super::{Machine, Role, Site};
+use super::{Control, Machine, Role, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Provenance {
@@ -40,6 +40,40 @@ impl Machine<'_> {
             }),
             _ => Provenance::Other,
         }
+    }
+
+    /// Whether the sum is a constant, even one whose definition isn't in sight.
+    pub fn is_constant(&self, sum: &Linear) -> bool {
+        sum.symbols().iter().all(|&symbol| self.provenance(symbol) == Provenance::Global)
+    }
+
+    /// Whether the number was taken out of untrusted data, as opposed to measuring it.
+    pub fn is_field(&self, symbol: Sym) -> bool {
+        self.meaning(symbol).control == Control::Input
+            && matches!(self.role(symbol), Role::Byte { .. } | Role::Named)
+    }
+
+    /// The parameter or the member that the symbol is the value of.
+    pub fn name_of(&self, symbol: Sym) -> Option<Name> {
+        let function = self.program.routine(self.root).function;
+        match self.provenance(symbol) {
+            Provenance::Parameter(position) => {
+                function.variables[function.parameters[position].var.0 as usize].name
+            }
+            Provenance::Member(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Whether the two are members of what the code spells as one struct.
+    pub fn are_siblings(&self, one: Sym, other: Sym) -> bool {
+        let owner = |member| {
+            let site = self.meaning(member).made_at;
+            let &Op::Load { address, .. } = self.op_at(site)? else { return None };
+            let (site, &Op::Field { base, .. }) = self.definition(site, address)? else { return None };
+            self.quote_at(site, base)
+        };
+        owner(one).is_some_and(|it| Some(it) == owner(other))
     }
 
     /// The member that the instruction at `site` loads, if it is such a load.

@@ -25,6 +25,8 @@ pub(crate) enum Topic {
     Invented,
     /// The bytes were searched for a terminator.
     Searched,
+    /// Another reference to the block was taken.
+    Retained,
     Spawned,
     Awaited,
 }
@@ -42,6 +44,7 @@ impl Topic {
             Topic::Kernel => "a file of the kernel is opened",
             Topic::Invented => "the name is made up, but the file isn't created",
             Topic::Searched => "it is searched for a terminator",
+            Topic::Retained => "another reference is taken",
             Topic::Spawned => "a thread starts",
             Topic::Awaited => "a thread is awaited",
         }

@@ -1,7 +1,7 @@
 //! A call that isn't followed. Whatever it might do counts in the program's favour.
 
 use weakspot_ir::{Call, Kind, Name, Op, Operand, Origin, Terminator};
-use weakspot_values::{Infeasible, Linear, Marks};
+use weakspot_values::{Infeasible, Linear, Marks, Sym};
 
 use super::state::MAIN_LANE;
 use super::value::Meaning;
@@ -31,7 +31,8 @@ impl<'p> Machine<'p> {
         let name = callee.map(|callee| callee.0).unwrap_or_default();
         let in_source = self.routine().unit.origin == Origin::Source;
         // Without its header, a macro looks like a function.
-        let maybe_macro = external && in_source;
+        let maybe_macro =
+            external && in_source && (is_capitals(&name) || !self.program.releases(self.routine(), call));
         if in_source && self.depth() == 0 && self.effort.input_seen {
             self.show_spans(state, call, name)?;
         }
@@ -92,6 +93,14 @@ impl<'p> Machine<'p> {
                 self.guard_numbers(state, &judged);
                 self.meanings[result.0 as usize].role = Role::Pointer;
             }
+            // `is_number(item)` is false of null.
+            let is_nullable =
+                |&it: &Sym| self.meaning(it).control == Control::Outcome && self.has_address(&it.into());
+            if let Some(pointer) = judged.as_symbol().filter(is_nullable)
+                && Words::of(&name).has(&["is"])
+            {
+                state.facts.mark(&self.space, pointer, Marks::GUARDED);
+            }
             if self.should_check(name) {
                 self.record(state, What::Fallible(name));
                 self.meanings[result.0 as usize] = Meaning {
@@ -121,11 +130,16 @@ impl<'p> Machine<'p> {
                 && !is_capitals(&name)
                 && Words::of(&self.quote(count.value, "")).iter().any(names_a_count)
             {
+                self.observe(state, &Event::Length { given: &size, callee: name });
                 let size = self.read_as(state, size, count.ty)?;
-                self.observe(
-                    state,
-                    &Event::Span { access: &Access::read(pointer, buffer.value, size).via(Some(name)) },
-                );
+                let access = Access::read(pointer, buffer.value, size).via(Some(name));
+                match self.base_of(&pointer.sum).and_then(|object| self.size_of(state, object)) {
+                    Some(_) if size.sum.terms().all(|it| it.1 > 0 && self.is_field(it.0)) => {
+                        self.access(state, access)?;
+                    }
+                    Some(_) => {}
+                    None => self.observe(state, &Event::Span { access: &access }),
+                }
             }
         }
         Ok(())

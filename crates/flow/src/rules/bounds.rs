@@ -1,11 +1,13 @@
 //! What the rules for reads and for writes out of bounds share.
 
-use weakspot_ir::{Confidence, Name, Op, Origin, Rule, Type};
+use weakspot_ir::{Confidence, Name, Origin, Rule};
+use weakspot_values::library::Returns;
 use weakspot_values::{Linear, Marks, Range};
 
 use super::confidence_in;
+use super::short_check::may_be_terminator;
 use crate::habits::ignored_lengths;
-use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
+use crate::machine::{Access, Basis, Machine, Overrun, Provenance, State, Storage};
 use crate::report::{Claim, Proviso, Report, amount};
 
 /// Past this many guesses, a callee has probably been told something that the path has lost.
@@ -44,7 +46,11 @@ fn claim(
     let origin = machine.input_origin(excess);
     let guessed = state.guesses > 0 || state.speculative;
     let (in_callee, in_loop) = (machine.depth() > 0, machine.has_counter(excess));
-    let sized_at_run_time = !buffer.capacity.symbols().is_empty();
+    let sized_at_run_time = match buffer.start.as_constant() {
+        // A constant that is out of sight leaves room for any fixed index.
+        Some(_) => !buffer.capacity.symbols().is_empty(),
+        None => !machine.is_constant(&buffer.capacity),
+    };
     let is_heap = matches!(buffer.storage, Some(Storage::Resource(_)));
 
     if buffer.storage == Some(Storage::Borrowed) && !buffer.is_member {
@@ -55,10 +61,11 @@ fn claim(
             && !is_checked(machine, state, &buffer.capacity)
             && (in_callee || !ignores_length(machine, buffer.name));
         // Text is mostly followed by its terminator, and a bare pointer may be into the middle of something.
-        let is_text =
-            matches!(machine.op_at(machine.site), Some(&Op::Load { ty, .. }) if ty == Type::signed(8));
-        let excused =
-            if overrun.past_end { is_text && overrun.worst == 1 && !fixed } else { buffer.name.is_empty() };
+        let excused = if overrun.past_end {
+            overrun.worst == 1 && !fixed && may_be_terminator(machine)
+        } else {
+            buffer.name.is_empty()
+        };
         let murky = in_callee && state.guesses > MOST_GUESSES;
         let claim = Claim::new(rule, Confidence::Medium);
         return (!access.write && !relies && !excused && !murky)
@@ -70,6 +77,10 @@ fn claim(
         _ if guessed && machine.has_address(excess) => true,
         // That a presumed length covers its own header is usually checked where it is found.
         _ if presumed && machine.range(state, &access.size.sum).low > i32::MAX.into() => true,
+        // A string in a block that was sized for it ends inside, though guesses may lose sight of where.
+        _ if guessed && is_heap && sized_at_run_time && overrun.past_end && is_in_text(machine, excess) => {
+            true
+        }
         Basis::OffByOne => in_callee || sized_at_run_time && !in_loop,
         // With no input involved, running from one member into the next is often meant.
         _ if origin.is_none() && buffer.is_member => guessed && (in_callee || in_loop),
@@ -147,4 +158,14 @@ fn ignores_length(machine: &Machine, buffer: Name) -> bool {
 fn is_checked(machine: &Machine, state: &State, length: &Linear) -> bool {
     let marks = length.as_symbol().map(|symbol| state.facts.marks(symbol)).unwrap_or_default();
     machine.range(state, length).low > 1 && marks.has(Marks::COMPARED) && !marks.has(Marks::CONFINED)
+}
+
+/// Whether the place was found by searching a string.
+fn is_in_text(machine: &Machine, place: &Linear) -> bool {
+    place.terms().filter(|term| term.1 > 0).any(|(symbol, _)| match machine.provenance(symbol) {
+        Provenance::Result(by) => {
+            machine.program.library.get(&by).is_some_and(|it| it.returns == Returns::Position)
+        }
+        _ => false,
+    })
 }

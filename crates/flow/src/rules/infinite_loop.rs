@@ -163,6 +163,7 @@ fn is_repeatable(machine: &Machine, before: &State, after: &State) -> bool {
 fn changes_what_is_read(machine: &Machine, op: &Op, tested: &[&Op]) -> bool {
     let is_tested = tested.iter().any(|&other| std::ptr::eq(other, op));
     match op {
+        Op::Call(call) if machine.program.is_plain_decoder(machine.routine(), call) => false,
         Op::Call(call) if is_tested => match machine.program.callee(machine.routine(), call.callee) {
             Some(Binding::Routine(callee)) => !machine.summary_of(callee).is_pure(),
             Some(Binding::Library(behaviour)) => {

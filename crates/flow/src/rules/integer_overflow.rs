@@ -1,5 +1,5 @@
-use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Op, Operand, Rule, Severity, Variable};
-use weakspot_values::Linear;
+use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Name, Op, Operand, Origin, Rule, Severity, Variable};
+use weakspot_values::{Marks, Range};
 
 use super::loop_shape::Loop;
 use super::{Event, confidence_in};
@@ -13,7 +13,8 @@ pub static RULE: Rule = Rule {
     description: "Untrusted data can make an addition, a subtraction, a multiplication or a narrowing conversion \
         wrap around, and the result becomes the size of an allocation, the length of a copy or an index. A \
         negative length, which a library function reads as a huge one, is reported too, as is a parser's count of \
-        what is left going below zero. Without `--target`, so is an allocation that overflows only on 32-bit CPUs.",
+        what is left going below zero, and a length that is tested for less than is then taken from it. \
+        Without `--target`, so is an allocation that overflows only on 32-bit CPUs.",
     limits: "Wrap-around that reaches no size and no index is left alone, as is arithmetic whose width is unknown \
         or that also depends on a value from code that wasn't scanned.",
     advice: "limit the operands first, for example reject `n > SIZE_MAX / size` before multiplying",
@@ -21,6 +22,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::High,
 };
 
+/// Between a wrap and its use, for the finding to be sure.
+const MOST_GUESSES: u32 = 1;
 /// By how many bytes a length check may fall short, for the check to be what was meant to prevent the wrap.
 const NEAR_MISS: i128 = 16;
 
@@ -31,7 +34,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             let used_as = format!("the size given to `{}`", call.name);
             match machine.wrapped_at(state, size) {
                 Some(wrap) => report_wrap(machine, state, wrap, purpose, &used_as),
-                None if purpose == Purpose::Transfer => check_sign(machine, state, given, call),
+                None if purpose == Purpose::Transfer => check_sign(machine, state, given, call.name),
                 None => check_narrow_target(machine, state, size, call),
             }
         }
@@ -44,7 +47,11 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             check_limit(machine, state, left, (right, test.right));
             check_limit(machine, state, right, (left, test.left));
         }
-        Event::Subtract { left, right } if machine.depth() == 0 && !state.blind => check_remainder(machine, state, left, right),
+        Event::Length { given, callee } if given.sum.constant < 0 && given.sum.terms().all(|it| it.1 > 0 && machine.is_field(it.0)) => check_sign(machine, state, given, callee),
+        Event::Subtract { left, right } if machine.depth() == 0 && !state.blind => match right.sum.as_constant() {
+            Some(taken) => check_least(machine, state, left, taken),
+            None => check_remainder(machine, state, left, right),
+        },
         _ => {}
     }
 }
@@ -77,8 +84,11 @@ fn report_wrap(machine: &mut Machine, state: &State, wrap: Mark, purpose: Purpos
         return;
     }
     let exact = machine.sum(exact);
-    let below = machine.tight_range(state, &exact).high < 0;
-    let claim = Claim::new(&RULE, confidence_in(machine, machine.input_origin(&exact))).rooted_in(wrap);
+    let results = machine.tight_range(state, &exact);
+let below = results.high < 0 || ty.kind == Kind::Unsigned && results.within(Range::signed(ty.bits));
+    let is_roundabout = machine.guesses_since(state, wrap) > MOST_GUESSES && machine.routine().unit.origin == Origin::Source;
+let confidence = if is_roundabout { Confidence::Medium } else { confidence_in(machine, machine.input_origin(&exact)) };
+let claim = Claim::new(&RULE, confidence).rooted_in(wrap);
     // Signed overflow is a fault in itself. Unsigned wrap-around is one only where the result does harm.
     let at_arithmetic = purpose == Purpose::Allocation || ty.kind == Kind::Signed;
     let sink = machine.note(state, What::Used);
@@ -96,15 +106,11 @@ fn report_wrap(machine: &mut Machine, state: &State, wrap: Mark, purpose: Purpos
 
 /// A size that fits 64 bits, in code that may be built for a CPU with 32.
 fn check_narrow_target(machine: &mut Machine, state: &State, size: &Term, call: &LibraryCall) {
-    let is_size_of = |sum: &Linear| {
-        sum.as_symbol().is_some_and(|it| matches!(machine.op_at(machine.meaning(it).made_at), Some(Op::SizeOf { .. })))
-    };
-    let total = match size.sum.as_symbol().map(|symbol| *machine.role(symbol)) {
+    let total = match size.sum.as_symbol().map(|symbol| machine.role(symbol)) {
         // An element whose size is out of sight has at least two bytes, or nobody would multiply by it.
-        Some(Role::Derived { how: Derivation::Binary(BinaryOp::Mul), left, right }) => match [left, right].map(|it| machine.sum(it)) {
-            [each, count] | [count, each] if is_size_of(&each) => count.scaled(2),
-            _ => Some(size.sum),
-        },
+        Some(Role::Derived { how: Derivation::Binary(BinaryOp::Mul), .. }) => {
+            machine.elements_in(&size.sum).map_or(Some(size.sum), |count| count.scaled(2))
+        }
         Some(_) => None,
         // A negative number that was widened is no sum.
         None => Some(size.sum).filter(|sum| sum.constant <= i32::MAX.into()),
@@ -141,15 +147,36 @@ fn check_remainder(machine: &mut Machine, state: &State, left: &Term, taken: &Te
     }
 }
 
-fn check_sign(machine: &mut Machine, state: &State, given: &Term, call: &LibraryCall) {
-    if machine.can_exceed(state, &given.sum.negated(), 0) {
+fn check_sign(machine: &mut Machine, state: &State, given: &Term, callee: Name) {
+    // Read as unsigned, it passed a test only on the guess that the limit is huge too.
+    let is_excluded = state.guesses > 0 && given.sum.as_symbol().is_some() && machine.range(state, &given.sum).high < 0 && state.facts.is_related(&given.sum);
+    if !is_excluded && machine.can_exceed(state, &given.sum.negated(), 0) {
         let claim = Claim::new(&RULE, confidence_in(machine, machine.input_origin(&given.sum)));
+let field = given.sum.symbols().first().filter(|&&it| machine.is_field(it));
+let claim = field.map_or(claim, |&field| claim.rooted_at(machine.meaning(field).made_at));
         machine.report(state, claim, |_| {
-            let message = format!("a negative length reaches `{}`, which reads it as a huge one", call.name);
+            let message = format!("a negative length reaches `{callee}`, which reads it as a huge one");
             let cwe = if given.sum.as_symbol().is_some() { 195 } else { 191 };
             Report::new(cwe, message, "nothing on this path keeps the length from going below zero")
                 .about(given.sum)
                 .advice("reject a negative length, and check before subtracting".to_owned())
+        });
+    }
+}
+
+/// `if (length < 4) return; ... length - 6`.
+fn check_least(machine: &mut Machine, state: &State, length: &Term, taken: i128) {
+    let Some(symbol) = length.sum.as_symbol() else { return };
+    let (range, marks) = (state.facts.range_of(&machine.space, symbol), state.facts.marks(symbol));
+    if range.low > 1 && (1..=NEAR_MISS).contains(&(taken - range.low)) && range.high >= taken && marks.has(Marks::COMPARED) && !marks.has(Marks::GUARDED)
+        && let Some(&Op::Binary { left, .. }) = machine.op_at(machine.site)
+        && machine.routine().unit.origin == Origin::Source
+        && Words::of(&machine.quote(left, "")).iter().any(names_a_remainder)
+    {
+        let claim = Claim::new(&RULE, Confidence::Medium).rooted_at(machine.meaning(symbol).made_at);
+machine.report(state, claim, |machine| {
+            let message = format!("{} is tested to be at least {}, and {taken} is taken from it", machine.quote(left, ""), range.low);
+            Report::new(191, message, "this can go below zero").about(symbol).advice(format!("reject a value below {taken}"))
         });
     }
 }

@@ -69,6 +69,11 @@ fn check_edge(machine: &mut Machine, state: &State, to: u32) {
     }
 }
 
+/// Whether the function returns a negative number.
+fn fails(machine: &Machine, state: &State) -> bool {
+    machine.range(state, &machine.sum(state.returned)).high < 0
+}
+
 fn is_repeated(machine: &Machine, state: &State, resource: Sym) -> bool {
     let made = machine.meaning(resource).origin;
     let mut later = machine.history(state.trail).take_while(|it| it.0 > made);
@@ -96,7 +101,7 @@ fn report(machine: &mut Machine, state: &State, resource: Sym, at_exit: bool) {
         return;
     }
     // Once opaque values have a say, it counts only if some other path shows that releasing it was meant.
-    let meant = if at_exit && state.guesses > 0 { Proviso::Corroborated } else { Proviso::None };
+    let meant = if at_exit && state.guesses > 0 && !fails(machine, state) { Proviso::Corroborated } else { Proviso::None };
     let claim = Claim::new(&RULE, confidence).provided(meant);
     let end = machine.note(state, What::Lost { at_exit });
     machine.report(state, claim.at(site), |machine| {

@@ -4,6 +4,7 @@ mod bounds;
 mod loop_shape;
 mod recursion;
 mod secrets;
+mod short_check;
 mod unlimited;
 mod untested;
 
@@ -28,6 +29,11 @@ pub(crate) enum Event<'a> {
     Span {
         access: &'a Access,
     },
+    /// The same length, before it is converted for the callee.
+    Length {
+        given: &'a Term,
+        callee: Name,
+    },
     /// A pointer is handed to a function that isn't followed.
     Passed {
         pointer: &'a Term,
@@ -43,7 +49,7 @@ pub(crate) enum Event<'a> {
     Undefined {
         symbol: Sym,
     },
-    /// Untrusted data is subtracted.
+    /// Untrusted data is subtracted, or a constant from an unsigned number.
     Subtract {
         left: &'a Term,
         right: &'a Term,

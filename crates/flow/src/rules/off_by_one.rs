@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     summary: "An index is allowed to equal the number of elements",
     description: "An index into an array whose size isn't in sight is tested against a count, but the test lets \
         the count itself through, as `if (i > count) return; use(items[i]);` does.",
-    limits: "The limit's name must say that it is a count. Arrays of bytes, which often have room for a \
+    limits: "The limit must be a power of two, or be named as a count. Arrays of bytes, which often have room for a \
         terminator, and the counters of loops are left alone.",
     advice: "reject an index that is equal to the count too, with `>=`",
     cwes: &[193],
@@ -55,6 +55,7 @@ fn loose_test(machine: &Machine, state: &State, index: &str) -> Option<(Mark, St
     let site = machine.event(mark).site;
     let heads_loop = machine.routine().loop_ends[site.block as usize] > 0;
     let is_plural_constant = is_capitals(&limit) && limit.ends_with('S');
+    let is_round = limit.parse().is_ok_and(|limit: u32| (16..=4096).contains(&limit) && limit.is_power_of_two());
     let is_last = limit.contains(" - ") || Words::of(&limit).has(&["max", "last"]);
-    (inclusive && !heads_loop && !is_last && (names_a_count(&limit) || is_plural_constant)).then_some((mark, limit))
+    (inclusive && !heads_loop && !is_last && (names_a_count(&limit) || is_plural_constant || is_round)).then_some((mark, limit))
 }

@@ -1,4 +1,4 @@
-use weakspot_ir::{Op, Rule, Severity};
+use weakspot_ir::{Op, Origin, Rule, Severity};
 
 use super::Event;
 use crate::machine::{Machine, State, What};
@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
     description: "A path tests, computes with or passes on a local variable, a member, an array element or a part \
         of a fresh heap block that nothing has written.",
     limits: "Memory whose address went to code that wasn't scanned counts as set. A path that depends on tests of \
-        values from such code is not reported. Copying an unset value isn't a use.",
+        values from such code is not reported, unless it ends in freeing the variable. Copying an unset value isn't a use.",
     advice: "give it a value where it is declared, such as `= 0` or `= {0}`",
     cwes: &[457, 908],
     severity: Severity::Medium,
@@ -24,7 +24,11 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     // Memory may have been written by a callee, on a path that was dropped.
     let is_variable = matches!(machine.op_at(machine.event(origin).site), Some(Op::Declare { .. })) && machine.depth() == 0;
     if !state.speculative && (guesses == 0 || is_variable) {
-        machine.report(state, Claim::after(&RULE, guesses, 0).rooted_in(origin), |machine| {
+        // A failure jumps to the clean-up from wherever it happens, so any path there is taken to be possible.
+        let is_freed = matches!(machine.op_at(machine.site), Some(Op::Call(call)) if machine.program.releases(machine.routine(), call))
+            && machine.routine().unit.origin == Origin::Source
+            && !is_conditional(machine);
+        machine.report(state, Claim::after(&RULE, guesses, if is_freed { guesses } else { 0 }).rooted_in(origin), |machine| {
             let (cwe, thing) = match machine.event(origin).what {
                 What::Declared(name) if !name.is_empty() => (457, format!("`{name}`")),
                 What::Allocated(by) => (908, format!("memory from `{by}`")),
@@ -33,4 +37,9 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             Report::new(cwe, format!("{thing} is used before it is set"), "nothing on this path has written it").caused_by(origin)
         });
     }
+}
+
+/// Whether only one edge leads to the running block, so that a test may be what keeps other paths from it.
+fn is_conditional(machine: &Machine) -> bool {
+    !machine.routine().joins[machine.site.block as usize]
 }

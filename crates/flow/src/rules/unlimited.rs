@@ -3,6 +3,7 @@
 use weakspot_ir::{Confidence, Origin, Rule};
 use weakspot_values::{Linear, Marks, Sym};
 
+use super::untested::HUGE;
 use crate::machine::{Access, Buffer, Control, Machine, Provenance, Role, State, Storage};
 use crate::report::{Claim, Report};
 
@@ -38,30 +39,31 @@ fn driver(machine: &Machine, state: &State, access: &Access, buffer: &Buffer) ->
         return None;
     }
     let (end, room) = (buffer.start.plus(&access.size.sum)?, buffer.capacity.as_constant());
-    let (&[symbol], least) = (end.symbols(), room.unwrap_or(0).max(LARGE)) else { return None };
-    if end.factor_of(symbol) < 0 || machine.range(state, &end).high <= room.unwrap_or(LARGE - 1) {
+    if end.terms().any(|term| term.1 < 0) || machine.range(state, &end).high <= room.unwrap_or(LARGE - 1) {
         return None;
     }
-    let bound = match (machine.role(symbol), machine.provenance(symbol)) {
-        (Role::Counter, _) => match upper_limit(machine, state, symbol)? {
-            Some(bound) if is_measured(machine, bound) => return None,
-            Some(bound) => bound,
-            None => return (!state.facts.marks(symbol).has(Marks::COMPARED)).then_some(symbol),
-        },
-        _ if access.via.is_none() || !buffer.start.symbols().is_empty() => return None,
+    let is_tested = |symbol: &Sym| state.facts.marks(*symbol).has(Marks::COMPARED);
+    let limit = |symbol| upper_limit(machine, state, symbol);
+    let open = |bound| (is_open(machine, state, bound, room) && limit(bound) == Some(None)).then_some(bound);
+    if let &[counter] = end.symbols()
+        && matches!(machine.role(counter), Role::Counter)
+    {
+        return match lap_limit(machine, state, counter, &buffer.capacity)? {
+            Some(bound) => open(bound).filter(|_| !is_measured(machine, bound)),
+            None => (!is_tested(&counter)).then_some(counter),
+        };
+    } else if access.via.is_none() || buffer.start.symbols().iter().any(is_tested) {
+        return None;
+    }
+    access.size.sum.symbols().iter().find_map(|&symbol| match machine.provenance(symbol) {
         // A field with no width is as long as the text that it is taken from.
-        (_, Provenance::Result(by)) if by == "sscanf" && room.is_some() => {
-            upper_limit(machine, state, symbol)??
+        Provenance::Result(by) if by == "sscanf" => {
+            open(limit(symbol)??).filter(|_| room.is_some() || machine.range(state, &end).high >= HUGE)
         }
         // The length of a string, or what a function says it has, is mostly known to fit.
-        (_, Provenance::Result(by))
-            if machine.meaning(symbol).control != Control::Input || measures_text(machine, &by) =>
-        {
-            return None;
-        }
-        _ => symbol,
-    };
-    is_open(machine, state, bound, least).then_some(bound)
+        Provenance::Result(_) if machine.meaning(symbol).control != Control::Input => None,
+        _ => open(symbol),
+    })
 }
 
 /// Whether a library function took it from data that isn't known to be untrusted.
@@ -70,22 +72,34 @@ fn is_measured(machine: &Machine, symbol: Sym) -> bool {
         && matches!(machine.provenance(symbol), Provenance::Result(by) if machine.program.library.get(&by).is_some())
 }
 
-fn measures_text(machine: &Machine, function: &str) -> bool {
-    machine.program.library.get(function).is_some_and(|it| it.writes_text.is_some() || it.scans.is_some())
-}
-
 /// An array whose size is a constant, even one whose definition isn't in sight.
 fn is_fixed(machine: &Machine, buffer: &Buffer) -> bool {
     let is_array = buffer.is_member
         || buffer.in_elements
         || matches!(buffer.storage, Some(Storage::Stack | Storage::Global { .. }));
-    is_array
-        && buffer.capacity.symbols().iter().all(|&symbol| machine.provenance(symbol) == Provenance::Global)
+    is_array && machine.is_constant(&buffer.capacity)
 }
 
 /// The one other number that holds the symbol down, if any does. `None` when it is held in some other way.
 pub(super) fn upper_limit(machine: &Machine, state: &State, symbol: Sym) -> Option<Option<Sym>> {
-    let mut limits = state.facts.relations(&machine.space).filter(|relation| relation.factor_of(symbol) > 0);
+    limit_besides(machine, state, symbol, &[])
+}
+
+/// The same for a loop's counter. Each lap goes on as if its write had fitted `capacity`, which is no test by the program.
+pub(super) fn lap_limit(
+    machine: &Machine,
+    state: &State,
+    counter: Sym,
+    capacity: &Linear,
+) -> Option<Option<Sym>> {
+    let is_assumed = state.facts.marks(counter).has(Marks::CONFINED);
+    limit_besides(machine, state, counter, if is_assumed { capacity.symbols() } else { &[] })
+}
+
+fn limit_besides(machine: &Machine, state: &State, symbol: Sym, ignored: &[Sym]) -> Option<Option<Sym>> {
+    let mut limits = state.facts.relations(&machine.space).filter(|relation| {
+        relation.factor_of(symbol) > 0 && ignored.iter().all(|&it| relation.factor_of(it) == 0)
+    });
     let other = |limit: &Linear| match *limit.without(symbol).symbols() {
         [bound] if limit.factor_of(bound) < 0 => Some(bound),
         _ => None,
@@ -98,18 +112,19 @@ pub(super) fn upper_limit(machine: &Machine, state: &State, symbol: Sym) -> Opti
     }
 }
 
-/// Whether the number can be `least` or more, and neither this path nor, for a member, the file has limited it.
-fn is_open(machine: &Machine, state: &State, symbol: Sym, least: i128) -> bool {
-    let high = state.facts.range_of(&machine.space, symbol).high;
+/// Whether the number can be large, and neither a constant nor, for a member, the file has limited it.
+fn is_open(machine: &Machine, state: &State, symbol: Sym, room: Option<i128>) -> bool {
+    let range = state.facts.range_of(&machine.space, symbol);
     let varies = match machine.provenance(symbol) {
         _ if machine.meaning(symbol).control == Control::Input => true,
-        Provenance::Member(name) => !machine.file_habits().members.is_limited(name),
+        Provenance::Member(name) => {
+            !machine.file_habits().members.is_limited(name) || room.is_some_and(|room| range.low >= room)
+        }
         Provenance::Global | Provenance::Other => false,
         _ => true,
     };
     varies
         && matches!(machine.role(symbol), Role::Number | Role::Named | Role::Byte { .. })
-        && high >= least
-        && high == machine.space.initial_range(symbol).high
-        && upper_limit(machine, state, symbol) == Some(None)
+        && range.high >= room.unwrap_or(0).max(LARGE)
+        && range.high == machine.space.initial_range(symbol).high
 }

@@ -3,10 +3,10 @@
 //! No size is known to hold them against. But a buffer is seldom as large as a length field allows.
 
 use weakspot_ir::{Confidence, Op, Operand, Origin, Rule};
-use weakspot_values::{Marks, Sym};
+use weakspot_values::{Linear, Marks, Sym};
 
-use super::unlimited::upper_limit;
-use crate::machine::{Access, Machine, Mark, Provenance, Role, State, Term, What};
+use super::unlimited::{lap_limit, upper_limit};
+use crate::machine::{Access, Control, Machine, Mark, Provenance, Role, State, Term, Use, What};
 use crate::report::{Claim, Report};
 
 /// No buffer is taken to have this many bytes.
@@ -61,14 +61,16 @@ pub(super) fn report_count(
 ) {
     if matches!(machine.role(counter), Role::Counter)
         && machine.depth() == 0
-        && let Some(Some(count)) = upper_limit(machine, state, counter)
+        && let Some(pointer) = machine.base_of(&base.sum).filter(|_| base.window == 0)
+        && let Some(Some(count)) =
+            lap_limit(machine, state, counter, &opaque_size(machine, state, pointer).unwrap_or_default())
         && let Some(origin) = decoded_at(machine, count)
         && is_whole(machine, state, count, BYTE)
-        && let Some(pointer) = machine.base_of(&base.sum).filter(|_| base.window == 0)
-        && matches!(machine.provenance(pointer), Provenance::Member(_))
-        && machine.size_of(state, pointer).is_none()
+        && (opaque_size(machine, state, pointer).is_some()
+            || matches!(machine.provenance(pointer), Provenance::Member(_))
+                && machine.size_of(state, pointer).is_none())
         && let Some(&Op::Offset { to, base: array, .. }) = machine.op_at(machine.site)
-        && is_written(machine, Operand::Var(to))
+        && machine.use_of(Operand::Var(to)) == Some(Use::Write)
     {
         machine.report(state, Claim::new(rule, Confidence::Medium).rooted_in(origin), |machine| {
             let message = format!(
@@ -113,6 +115,12 @@ pub(super) fn report_offset(
     }
 }
 
+/// The size of a block, if only values from code that is out of sight decide it.
+fn opaque_size(machine: &Machine, state: &State, block: Sym) -> Option<Linear> {
+    let size = machine.size_of(state, block).filter(|size| !machine.is_constant(size))?;
+    machine.ancestry(&size).iter().all(|&it| machine.meaning(it).control == Control::Opaque).then_some(size)
+}
+
 /// Whether the number can be `least` or more, and has all the values that some number of bits has.
 fn is_whole(machine: &Machine, state: &State, number: Sym, least: i128) -> bool {
     let high = state.facts.range_of(&machine.space, number).high;
@@ -123,19 +131,4 @@ fn is_whole(machine: &Machine, state: &State, number: Sym, least: i128) -> bool 
 pub(super) fn decoded_at(machine: &Machine, number: Sym) -> Option<Mark> {
     let origin = machine.input_origin(&number.into())?;
     (!matches!(machine.event(origin).what, What::Parameter(_) | What::Extent(_))).then_some(origin)
-}
-
-/// Whether the rest of the block stores to the element, or to a member of it, before it reads either.
-fn is_written(machine: &Machine, mut element: Operand) -> bool {
-    let block = &machine.routine().function.blocks[machine.site.block as usize];
-    for instruction in &block.instructions[machine.site.index as usize + 1..] {
-        match instruction.op {
-            Op::Field { to, base, .. } if base == element => element = Operand::Var(to),
-            Op::Store { address, .. } if address == element => return true,
-            ref op if op.target().map(Operand::Var) == Some(element) => return false,
-            Op::Load { address, .. } if address == element => return false,
-            _ => {}
-        }
-    }
-    false
 }

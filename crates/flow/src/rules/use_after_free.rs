@@ -1,9 +1,10 @@
-use weakspot_ir::{Operand, Rule, Severity};
+use weakspot_ir::{Operand, Origin, Rule, Severity};
 use weakspot_values::Sym;
 use weakspot_values::library::Family;
 
 use super::{Event, confidence_after};
-use crate::machine::{Life, Machine, State, Storage};
+use crate::machine::{Life, Machine, Mark, State, What};
+use crate::naming::is_capitals;
 use crate::report::{Claim, Report};
 
 pub static RULE: Rule = Rule {
@@ -28,7 +29,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
                 None => done.to_owned(),
             });
         }
-        Event::Passed { pointer, operand, callee } if machine.has_address(&pointer.sum) => {
+        // In machine code a number may be only what was left in a register.
+        Event::Passed { pointer, operand, callee } if machine.has_address(&pointer.sum) || machine.routine().unit.origin == Origin::Source && !is_capitals(&callee) => {
             if let Some(object) = machine.base_of(&pointer.sum) {
                 let callee = move || if callee.is_empty() { "passed on".to_owned() } else { format!("passed to `{callee}`") };
                 check_object(machine, state, object, operand, callee);
@@ -40,7 +42,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 
 fn check_object(machine: &mut Machine, state: &State, object: Sym, operand: Operand, done: impl FnOnce() -> String) {
     if let Life::Released(release) = state.life(object)
-        && machine.storage(object) != Some(Storage::Resource(Family::Descriptor))
+        && !is_closing(machine, release)
         && machine.exists(state, object)
         && let Some(confidence) = confidence_after(super::double_free::doubts(machine, state, release), 2)
     {
@@ -49,4 +51,10 @@ fn check_object(machine: &mut Machine, state: &State, object: Sym, operand: Oper
             Report::new(416, message, "the block is no longer allocated").caused_by(release)
         });
     }
+}
+
+/// A descriptor's number may still be used, as to take it out of a set.
+fn is_closing(machine: &Machine, release: Mark) -> bool {
+    let What::Released(by) = machine.event(release).what else { return false };
+    machine.program.library.get(&by).and_then(|it| it.releases).is_some_and(|it| it.family == Family::Descriptor)
 }

@@ -6,7 +6,7 @@ use weakspot_values::library::{Allocates, Arg, Family, Written};
 use super::{Done, Failure, LibraryCall, Purpose, Text};
 use crate::machine::state::{Contents, MAIN_LANE};
 use crate::machine::value::{ADDRESSES, Object};
-use crate::machine::{Control, Fill, Life, Machine, Role, State, Step, Storage, Target, Term, What};
+use crate::machine::{Control, Fill, Life, Machine, Role, State, Step, Storage, Target, Term, Topic, What};
 use crate::rules::Event;
 
 const DESCRIPTORS: Range = Range::new(-1, 1023);
@@ -103,7 +103,9 @@ impl Machine<'_> {
             &Event::Release { call, operand: call.operand(argument), target: &target, family },
         );
         let is_start = target.lane == MAIN_LANE && target.offset.as_constant() == Some(0);
-        if is_start && matches!(self.storage(target.object), None | Some(Storage::Resource(_))) {
+        let is_last =
+            self.recall(state, Topic::Retained, |it| *it == pointer.sum).is_none() || call.name == "free";
+        if is_start && is_last && matches!(self.storage(target.object), None | Some(Storage::Resource(_))) {
             self.stakes += 1;
             self.record(state, What::Released(call.name));
             self.contents_mut(state, target.object).life = Life::Released(state.trail);

@@ -4,11 +4,17 @@ use weakspot_ir::{Name, Type};
 use weakspot_values::library::Returns;
 use weakspot_values::{Linear, Range};
 
-use super::{Failure, LibraryCall};
+use super::{Failure, LibraryCall, Text};
 use crate::machine::state::MAIN_LANE;
-use crate::machine::{Control, Machine, Role, State, Step, Target, Term};
+use crate::machine::{Control, Machine, Mark, Role, State, Step, Target, Term};
 
 impl Machine<'_> {
+    /// Who decides where a character is: in a parameter that may be of any length, it may be anywhere.
+    fn origin_of_places(&self, text: &Text) -> Option<Mark> {
+        let is_parameter = text.target.is_some_and(|target| self.text_parameter(&target).is_some());
+        text.origin.or_else(|| self.input_origin(&text.length).filter(|_| is_parameter))
+    }
+
     pub(super) fn span(&mut self, state: &mut State, call: &LibraryCall) -> Step<Linear> {
         let text = self.read_text(state, call, 0)?;
         match (text.origin, self.literal_at(state, &call.arguments[1].sum)) {
@@ -19,7 +25,13 @@ impl Machine<'_> {
             (Some(origin), None) => self.vet_all(origin),
             (None, _) => {}
         }
-        self.count_up_to(state, 0, &text.length, text.origin)
+        // A run of allowed characters says something of each, which isn't modelled.
+        let origin = if call.behaviour.returns == Returns::SpanOf {
+            text.origin
+        } else {
+            self.origin_of_places(&text)
+        };
+        self.count_up_to(state, 0, &text.length, origin)
     }
 
     /// `size` is that of the bytes searched, when they aren't a string.
@@ -30,12 +42,15 @@ impl Machine<'_> {
         size: Option<Linear>,
     ) -> Step<Term> {
         let [haystack, needle] = [call.arguments[0], call.arguments[1]];
-        let (length, origin) = match size {
-            Some(size) => {
-                (size, self.locate(state, &haystack).and_then(|target| self.input_in(state, &target, &size)))
+        let text = match size {
+            Some(length) => {
+                let origin =
+                    self.locate(state, &haystack).and_then(|target| self.input_in(state, &target, &length));
+                Text { target: None, length, origin }
             }
-            None => self.read_text(state, call, 0).map(|text| (text.length, text.origin))?,
+            None => self.read_text(state, call, 0)?,
         };
+        let Text { length, origin, .. } = text;
         let character = needle.sum.as_constant().map(|character| [character as u8]);
         let sought = character.as_ref().map(|it| &it[..]).or(self.literal_at(state, &needle.sum));
         if size.is_none() && character == Some([0]) {
@@ -64,7 +79,7 @@ impl Machine<'_> {
         } else {
             sought.map_or(1, |sought| sought.len() as i128) * call.unit()
         };
-        let distance = self.count_up_to(state, 0, &length.offset(-least), origin)?;
+        let distance = self.count_up_to(state, 0, &length.offset(-least), self.origin_of_places(&text))?;
         Ok(Term { sum: self.add(&haystack.sum, &distance), ..haystack })
     }
 
