@@ -232,18 +232,25 @@ impl<'a> Lowerer<'a> {
 
     /// Runs the cleanups of the scopes that control leaves.
     pub(super) fn clean_up(&mut self, depth: usize, span: Span) {
-        for index in (depth..self.frame.cleanups.len()).rev().take(MAX_CLEANUPS) {
-            match self.frame.cleanups[index] {
-                Cleanup::Function(path, term) => {
-                    let address = self.address_value(term);
-                    self.call_library(&path.name, &[address], span);
-                }
-                Cleanup::Release(term) => {
-                    let value = self.read(Term { span, ..term });
-                    self.escape(value, span);
-                }
-                Cleanup::Destructor(term) => self.destroy(Term { span, ..term }),
+        self.cleanups_past(depth).into_iter().for_each(|(_, cleanup)| self.run_cleanup(cleanup, span));
+    }
+
+    /// Each with its depth, the innermost first.
+    pub(super) fn cleanups_past(&self, depth: usize) -> Vec<(usize, Cleanup<'a>)> {
+        self.frame.cleanups.iter().copied().enumerate().skip(depth).rev().take(MAX_CLEANUPS).collect()
+    }
+
+    pub(super) fn run_cleanup(&mut self, cleanup: Cleanup<'a>, span: Span) {
+        match cleanup {
+            Cleanup::Function(path, term) => {
+                let address = self.address_value(term);
+                self.call_library(&path.name, &[address], span);
             }
+            Cleanup::Release(term) => {
+                let value = self.read(Term { span, ..term });
+                self.escape(value, span);
+            }
+            Cleanup::Destructor(term) => self.destroy(Term { span, ..term }),
         }
     }
 }

@@ -12,8 +12,8 @@ use weakspot_ir::{
 use super::Lowerer;
 use super::access::{Site, Term, Value};
 use super::declaration::Cleanup;
+use super::jump::{Jump, Label};
 use super::lookup::Sought;
-use super::statement::Jump;
 use super::switch::Switch;
 use super::types::{Flavor, Shape, Ty};
 use crate::index::qualify;
@@ -45,8 +45,7 @@ pub struct Frame<'a> {
     pub breaks: Vec<Jump>,
     pub continues: Vec<Jump>,
     pub switches: Vec<Switch<'a>>,
-    /// Each label's block, and whether the label has been met.
-    pub labels: UstrMap<(BlockId, bool)>,
+    pub labels: UstrMap<Label<'a>>,
     /// Where each computed `goto` leads.
     pub dispatch: Option<BlockId>,
     pub contradicts_file: bool,

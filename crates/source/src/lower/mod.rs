@@ -14,6 +14,7 @@ mod function;
 mod image;
 mod initializer;
 mod intrinsic;
+mod jump;
 mod layout;
 mod library;
 mod lifetime;

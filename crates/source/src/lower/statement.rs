@@ -1,19 +1,12 @@
 //! Statements.
 
-use weakspot_ir::{BlockId, Name, Terminator};
+use weakspot_ir::{BlockId, Terminator};
 
 use super::Lowerer;
+use super::jump::Jump;
 use crate::naming::is_loop_macro;
 use crate::syntax::{Expr, ExprKind, LocalId, Loop, Stmt, StmtKind};
 use crate::token::Span;
-
-/// Where `break` or `continue` leads.
-#[derive(Clone, Copy)]
-pub struct Jump {
-    pub to: BlockId,
-    /// How many cleanups belong to the scopes that it stays in.
-    pub cleanups: usize,
-}
 
 impl<'a> Lowerer<'a> {
     pub(super) fn statement(&mut self, statement: &'a Stmt) {
@@ -49,10 +42,7 @@ impl<'a> Lowerer<'a> {
             StmtKind::Case(first, last) => self.case(Some((first, last.as_deref())), span),
             StmtKind::Default => self.case(None, span),
             StmtKind::Label(name) => self.label(*name, span),
-            StmtKind::Goto(name) => {
-                let to = self.label_block(*name).0;
-                self.code.jump(to, span);
-            }
+            StmtKind::Goto(name) => self.goto(*name, span),
             StmtKind::ComputedGoto(target) => {
                 self.value(target);
                 let to = *self.frame.dispatch.get_or_insert_with(|| self.code.block());
@@ -147,49 +137,6 @@ impl<'a> Lowerer<'a> {
         }
         self.code.jump(if repeats { head } else { exits.otherwise }, span);
         self.code.resume(Some(exits.otherwise));
-    }
-
-    fn leave(&mut self, jump: Option<Jump>, span: Span) {
-        match jump {
-            Some(Jump { to, cleanups }) => {
-                self.clean_up(cleanups, span);
-                self.code.jump(to, span);
-            }
-            // An unknown macro opened the loop.
-            None => self.code.terminate(Terminator::Stop, span),
-        }
-    }
-
-    /// Finishes the blocks that jumps lead to: a computed `goto` goes to any label whose address is taken.
-    pub(super) fn close_jumps(&mut self, label_addresses: &[Name], span: Span) {
-        if let Some(dispatch) = self.frame.dispatch {
-            self.code.resume(Some(dispatch));
-            let cases = label_addresses
-                .iter()
-                .zip(0..)
-                .map(|(&name, it)| (it, it, self.label_block(name).0))
-                .collect();
-            let (value, ty) = (self.unknown(self.int(), span).operand, self.machine_type(self.int()));
-            let default = self.code.block();
-            self.code.terminate(Terminator::Switch { value, ty, cases, default }, span);
-            self.code.stop_at(default, span);
-        }
-        for &(block, _) in self.frame.labels.values().filter(|(_, was_met)| !was_met) {
-            self.code.stop_at(block, span);
-        }
-    }
-
-    fn label_block(&mut self, name: Name) -> &mut (BlockId, bool) {
-        self.frame.labels.entry(name).or_insert_with(|| (self.code.block(), false))
-    }
-
-    fn label(&mut self, name: Name, span: Span) {
-        // A macro with a label of its own repeats it each time that it is used.
-        let (block, was_met) = *self.label_block(name);
-        if !was_met {
-            self.label_block(name).1 = true;
-            self.code.enter(block, span);
-        }
     }
 
     /// A handler starts where the body does, with all that the body may have changed unknown.

@@ -5,7 +5,7 @@ use weakspot_ir::{BlockId, Terminator};
 use super::Lowerer;
 use super::access::Value;
 use super::condition::Exits;
-use super::statement::Jump;
+use super::jump::Jump;
 use crate::arithmetic::wrap;
 use crate::syntax::{Expr, Relation, Stmt};
 use crate::token::Span;

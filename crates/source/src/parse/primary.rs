@@ -250,6 +250,8 @@ impl Parser<'_> {
         if self.purpose != Purpose::Scan {
             return Some(ExprKind::Unknown);
         }
+        // Only functions are lowered, so nothing would read it.
+        self.result.unread.extend((!self.in_function && !body.is_empty()).then(|| self.span_from(start)));
         Some(ExprKind::Lambda(Box::new(Lambda { captured, by_reference, parameters, body })))
     }
 }

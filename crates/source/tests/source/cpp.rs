@@ -141,3 +141,9 @@ fn how_much_a_stream_holds_is_input() {
         &["@Stream::parseInt(@Serial)", "u16 as i32", "@Stream::parseInt(@udp)"],
     );
 }
+
+#[test]
+fn a_lambda_outside_functions_is_counted_as_unread() {
+    let text = "void f() { auto g = [] { run(); }; }\nauto handler = [](int n) { run(n); };";
+    assert_eq!(crate::lowered("a.cpp", text).unread_lines, [2]);
+}

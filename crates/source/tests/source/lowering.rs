@@ -115,6 +115,21 @@ fn cleanups_run_on_every_way_out() {
 }
 
 #[test]
+fn a_goto_runs_the_cleanups_of_the_scopes_that_it_leaves() {
+    let guard = |name| format!("__attribute__((cleanup(drop))) int {name} = 0;");
+    let (outer, inner) = (guard("a"), guard("b"));
+    let forward = format!("int f(void) {{ {outer} {{ {inner} goto out; }} out: after(); return 1; }}");
+    c(&forward, &["@drop(&b)", "@after", "@drop(&a)", "return 1"]);
+    let back = format!("void f(void) {{ {outer} again: {{ {inner} goto again; }} }}");
+    c(&back, &["@drop(&b)"]);
+    for text in [forward, back] {
+        assert!(
+            !lowered("a.c", &text).unit.to_string().replace("@drop(&a)\n  return", "").contains("drop(&a)")
+        );
+    }
+}
+
+#[test]
 fn a_register_is_a_volatile_load_from_a_constant() {
     let text = "typedef struct { volatile unsigned sr, dr; } uart_t;\n#define UART ((uart_t *)0x4000)\nunsigned f(void) { return UART->dr; }";
     let op = &lowered("a.c", text).unit.functions[0].blocks[0].instructions[0].op;
