@@ -69,7 +69,7 @@ pub(crate) fn names_a_count(name: &str) -> bool {
 
 /// Whether one member holds the length of another, as with `data` and `size`, or `key` and `key_len`.
 pub(crate) fn names_its_length(length: &str, buffer: &str) -> bool {
-    let is_plain = |name: &str, plain: &[&str]| plain.contains(&name.trim_matches('_'));
+    let is_plain = |name: &str, plain: &[&str]| plain.contains(&name.trim_matches(['_', '(', ')']));
     names_a_length(length)
         && (length.starts_with(buffer)
             || is_plain(length, &["len", "length", "size"])

@@ -144,3 +144,18 @@ fn an_undeclared_decoder_is_no_cast_in_cpp() {
         assert_eq!(rules, ["integer-overflow"], "{path}");
     }
 }
+
+#[test]
+fn cpp_parameters_may_be_of_any_length() {
+    let lines = |text| -> Vec<_> {
+        findings(&[("take.cpp", text)])
+            .iter()
+            .map(|finding| (finding.location.place.line(), finding.rule.name))
+            .collect()
+    };
+    let text = "void name(const std::string &text) { char copy[16]; strcpy(copy, text.c_str()); show(copy); }
+        void short_name(const String &text) { char copy[16]; if (text.length() < 16) strcpy(copy, text.c_str()); }
+        int third(const std::vector<uint8_t> &data) { return data.size() < 2 ? 0 : data[2]; }
+        int second(const std::vector<uint8_t> &data) { return data.size() < 2 ? 0 : data[1]; }";
+    assert_eq!(lines(text), [(Some(1), "buffer-overflow"), (Some(3), "buffer-over-read")]);
+}

@@ -36,8 +36,17 @@ pub enum Pointee {
     Text,
     /// `unsigned char`, `uint8_t` and the like, or `void`.
     Bytes,
+    /// A C++ string, which knows its own length.
+    String,
     /// Anything else, or no pointer at all.
     Other,
+}
+
+impl Pointee {
+    /// Whether a length that follows it may be its own.
+    pub fn is_buffer(self) -> bool {
+        matches!(self, Pointee::Text | Pointee::Bytes)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

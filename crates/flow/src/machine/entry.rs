@@ -58,7 +58,7 @@ impl Machine<'_> {
             [pointer, limit].map(|it| self.routine().function.variables[it.var.0 as usize]);
         let (Some(name), Some(limit_name)) = (buffer.name, extent.name) else { return };
         let is_input = pointer.read_only || !self.summary.written.contains(position);
-        let holds_bytes = pointer.pointee != Pointee::Other && is_input;
+        let holds_bytes = pointer.pointee.is_buffer() && is_input;
         let is_end = holds_bytes && limit.pointee == pointer.pointee && names_an_end(&limit_name);
         let is_number =
             limit.pointee == Pointee::Other && !matches!(extent.ty.kind, Kind::Pointer | Kind::Float);

@@ -126,11 +126,13 @@ impl Machine<'_> {
         }
     }
 
-    /// The name of the root's parameter, of type `char *`, that the target is in.
+    /// The name of the root's parameter, a `char *` or a string, that the target is in.
     pub(super) fn text_parameter(&self, target: &Target) -> Option<Name> {
         let function = self.program.routine(self.root).function;
         let parameter = function.parameters[self.parameter_position(target.object)?];
-        function.variables[parameter.var.0 as usize].name.filter(|_| parameter.pointee == Pointee::Text)
+        function.variables[parameter.var.0 as usize]
+            .name
+            .filter(|_| matches!(parameter.pointee, Pointee::Text | Pointee::String))
     }
 
     /// A string that the root is given may be of any length.

@@ -30,7 +30,7 @@ impl Slicer<'_> {
             return match self.pointee(id) {
                 Some(Pointee::Bytes) => "a parameter of bytes",
                 Some(Pointee::Text) => "a parameter of text",
-                Some(Pointee::Other) => "a parameter",
+                Some(Pointee::String | Pointee::Other) => "a parameter",
                 None => "nowhere",
             };
         };

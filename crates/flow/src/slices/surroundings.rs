@@ -114,7 +114,7 @@ impl<'a> Slicer<'a> {
             },
             _ => match self.pointee(base) {
                 Some(Pointee::Bytes | Pointee::Text) => "a parameter of bytes",
-                Some(Pointee::Other) => "a parameter",
+                Some(Pointee::String | Pointee::Other) => "a parameter",
                 None => "a variable",
             },
         };

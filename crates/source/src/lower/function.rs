@@ -13,6 +13,7 @@ use super::Lowerer;
 use super::access::{Site, Term, Value};
 use super::declaration::Cleanup;
 use super::jump::{Jump, Label};
+use super::library::is_text;
 use super::lookup::Sought;
 use super::switch::Switch;
 use super::types::{Flavor, Shape, Ty};
@@ -203,6 +204,7 @@ impl<'a> Lowerer<'a> {
         let pointee = match ty.pointee().map(|it| *it.shape) {
             Some(Shape::Integer(_, Flavor::Text)) => Pointee::Text,
             Some(Shape::Integer(ir::Type { bits: 8, .. }, _) | Shape::Void) => Pointee::Bytes,
+            _ if is_text(term.ty) => Pointee::String,
             _ => Pointee::Other,
         };
         Parameter { var, pointee, read_only: ty.pointee().or(ty.referent()).is_some_and(Ty::is_read_only) }

@@ -8,6 +8,7 @@ mod text;
 
 use weakspot_ir::Name;
 
+pub(super) use self::text::is_text;
 use super::Lowerer;
 use super::access::{Term, Value};
 use super::call::Callee;
