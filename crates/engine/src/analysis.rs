@@ -30,11 +30,18 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
     );
     let mut judge =
         rules.contains(&&judge::RULE).then(|| Judge::new(&files, &paths, settings.judge.as_ref()));
-    // Side by side, so that matching fills the time that flow spends waiting for callees.
-    let (flow, known) = rayon::join(
-        || if needs_flow { follow(units, library(), judge.as_ref()) } else { Analysis::default() },
-        || rules.iter().any(is_known_cve).then(|| known_flaws(&files, &paths, &settings.databases)),
-    );
+    let other_work = || {
+        ranking.iter().for_each(|ranking| rank::score_sources(&files, &model_inputs, ranking));
+        rules.iter().any(is_known_cve).then(|| known_flaws(&files, &paths, &settings.databases))
+    };
+    let weigh =
+        judge.as_ref().map(|judge| |unit, function, operations| judge.weigh(unit, function, operations));
+    let (flow, known) = match needs_flow {
+        true => {
+            weakspot_flow::analyse_with(units, library(), weigh.as_ref().map(|weigh| weigh as _), other_work)
+        }
+        false => (Analysis::default(), other_work()),
+    };
     report.failures.extend(flow.failures.into_iter().map(|failure| Failure {
         file: by_path.at(failure.location.path).file.clone(),
         message: format!("`{}` was not analysed: {}", failure.location.function, failure.message),
@@ -54,11 +61,6 @@ pub fn analyse(code: Code, settings: &Settings, rules: &[&Rule], ranking: Option
         rank::rank(&files, &model_inputs, peaks.as_ref(), ranking, &mut report);
     }
     report
-}
-
-fn follow(units: Vec<Unit>, library: &Library, judge: Option<&Judge>) -> Analysis {
-    let weigh = judge.map(|judge| |unit, function, operations| judge.weigh(unit, function, operations));
-    weakspot_flow::analyse_with(units, library, weigh.as_ref().map(|weigh| weigh as _))
 }
 
 fn describe((file, unit): (&CodeFile, &Unit)) -> ScannedFile {

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use weakspot_features::machine;
 use weakspot_flow::Tally;
 use weakspot_ir::{Evidence, Name, Unit};
-use weakspot_models::{Function, Model, Subject, lookalikes};
+use weakspot_models::{Function, Model, Score, Subject, lookalikes};
 use weakspot_report::{Extent, Failure, Level, Position, RankedFunction, Report, Reported, count};
 use weakspot_source::FunctionText;
 
@@ -54,6 +55,11 @@ impl Ranking {
         self.own_model(subject).or_else(|| Model::built_in(subject))
     }
 
+    /// The weight of context was measured with the built-in source model alone.
+    fn weighs_context(&self, model: &Model) -> bool {
+        model.subject() == Subject::Source && self.own_model(Subject::Source).is_none()
+    }
+
     fn own_model(&self, subject: Subject) -> Option<&Model> {
         self.models.iter().find(|model| model.subject() == subject)
     }
@@ -71,9 +77,33 @@ impl Input<'_> {
     }
 }
 
-/// The inputs of each function of a file. They are taken before flow analysis uses up its unit.
-pub(crate) fn inputs<'a>(file: &'a CodeFile, unit: &Unit, ranking: &Ranking) -> Vec<Input<'a>> {
-    let Some(model) = unit.functions.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
+/// What a model reads of each function of a file, and what it makes of that.
+#[derive(Default)]
+pub(crate) struct Inputs<'a> {
+    functions: Vec<Input<'a>>,
+    /// With each function's lookalikes.
+    scores: OnceLock<Vec<(Score, u32)>>,
+}
+
+impl Inputs<'_> {
+    fn scores(&self, model: &Model, ranking: &Ranking) -> &[(Score, u32)] {
+        self.scores.get_or_init(|| {
+            let encoded = model.inputs(self.functions.iter().map(Input::function));
+            let lookalikes = if ranking.weighs_context(model) {
+                lookalikes(&encoded)
+            } else {
+                vec![0; self.functions.len()]
+            };
+            model.score_inputs(&encoded).into_iter().zip(lookalikes).collect()
+        })
+    }
+}
+
+/// They are taken before flow analysis uses up the file's unit.
+pub(crate) fn inputs<'a>(file: &'a CodeFile, unit: &Unit, ranking: &Ranking) -> Inputs<'a> {
+    let Some(model) = unit.functions.first().and_then(|_| ranking.model(file)) else {
+        return Inputs::default();
+    };
     let reads_code = model.header.reading.inputs != [weakspot_features::Input::Facts];
     let input = |(index, function)| match &file.body {
         Body::Source { text, functions, .. } => {
@@ -85,14 +115,30 @@ pub(crate) fn inputs<'a>(file: &'a CodeFile, unit: &Unit, ranking: &Ranking) -> 
             Input { code: code.unwrap_or_default().into(), facts: machine::operations(unit, function) }
         }
     };
-    unit.functions.par_iter().enumerate().map(input).collect()
+    Inputs { functions: unit.functions.par_iter().enumerate().map(input).collect(), ..Inputs::default() }
+}
+
+/// Source is scored without flow's verdicts, so it needn't wait for them.
+pub(crate) fn score_sources(files: &[CodeFile], inputs: &[Inputs], ranking: &Ranking) {
+    files.par_iter().zip(inputs).filter(|(file, _)| matches!(file.body, Body::Source { .. })).for_each(
+        |(file, inputs)| {
+            // A failure recurs when the file is ranked, and is reported there.
+            _ = guarded(|| {
+                inputs
+                    .functions
+                    .first()
+                    .and_then(|_| ranking.model(file))
+                    .map(|model| inputs.scores(model, ranking))
+            });
+        },
+    );
 }
 
 /// Adds what flow analysis made of each function of machine code.
-pub(crate) fn add_verdicts(files: &[CodeFile], inputs: &mut [Vec<Input>], tallies: &[Vec<Tally>]) {
+pub(crate) fn add_verdicts(files: &[CodeFile], inputs: &mut [Inputs], tallies: &[Vec<Tally>]) {
     for ((file, inputs), tallies) in files.iter().zip(inputs).zip(tallies) {
         if let Body::Machine(_) = file.body {
-            for (input, tally) in inputs.iter_mut().zip(tallies) {
+            for (input, tally) in inputs.functions.iter_mut().zip(tallies) {
                 input.facts.extend(machine::verdicts(tally.counts()));
             }
         }
@@ -109,7 +155,7 @@ struct Candidate<'a> {
 /// `report` has the findings and the files of `files`.
 pub(crate) fn rank(
     files: &[CodeFile],
-    inputs: &[Vec<Input>],
+    inputs: &[Inputs],
     peaks: Option<&Peaks>,
     ranking: &Ranking,
     report: &mut Report,
@@ -143,37 +189,34 @@ pub(crate) fn rank(
 
 fn score<'a>(
     file: &CodeFile,
-    inputs: &'a [Input],
+    inputs: &'a Inputs,
     suspicion: impl Fn(Extent) -> Option<f32>,
     findings: &[&Reported],
     ranking: &'a Ranking,
 ) -> Vec<Candidate<'a>> {
-    let Some(model) = inputs.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
-    let encoded = model.inputs(inputs.iter().map(Input::function));
-    // The weight of context was measured with the built-in source model alone.
-    let is_measured = model.subject() == Subject::Source && ranking.own_model(Subject::Source).is_none();
-    let lookalikes = if is_measured { lookalikes(&encoded) } else { vec![0; inputs.len()] };
-    let scored = extents(file).into_iter().zip(model.score_inputs(&encoded)).zip(lookalikes);
-    let candidates = scored.zip(inputs).map(|((((name, extent), score), lookalikes), input)| {
-        let mut function = RankedFunction {
-            file: file.file.clone(),
-            name,
-            extent,
-            risk: score.risk,
-            model_risk: score.risk,
-            lookalikes,
-            suspicion: suspicion(extent).filter(|_| is_measured),
-            flagged: false,
-            findings: 0,
-            cwes: score.cwes,
-            likely_cwe: None,
-            reason: String::new(),
-        };
-        weigh_context(&mut function);
-        weigh_findings(&mut function, findings);
-        function.flagged = function.risk >= model.threshold();
-        Candidate { function, input, model }
-    });
+    let Some(model) = inputs.functions.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
+    let scored = extents(file).into_iter().zip(inputs.scores(model, ranking));
+    let candidates =
+        scored.zip(&inputs.functions).map(|(((name, extent), &(ref score, lookalikes)), input)| {
+            let mut function = RankedFunction {
+                file: file.file.clone(),
+                name,
+                extent,
+                risk: score.risk,
+                model_risk: score.risk,
+                lookalikes,
+                suspicion: suspicion(extent).filter(|_| ranking.weighs_context(model)),
+                flagged: false,
+                findings: 0,
+                cwes: score.cwes.clone(),
+                likely_cwe: None,
+                reason: String::new(),
+            };
+            weigh_context(&mut function);
+            weigh_findings(&mut function, findings);
+            function.flagged = function.risk >= model.threshold();
+            Candidate { function, input, model }
+        });
     candidates.collect()
 }
 

@@ -52,41 +52,82 @@ pub struct Failure {
     pub message: String,
 }
 
+/// The share of a program that is in its highest callers. They wait for each other, and leave threads idle.
+const CROWN: usize = 8;
+
 /// Analyses the units as one program, on the current thread pool.
 pub fn analyse(units: Vec<Unit>, library: &Library) -> Analysis {
-    analyse_with(units, library, None)
+    analyse_with(units, library, None, || ()).0
 }
 
-/// The same, and shows `judge` the operations of source functions that are left undecided.
-pub fn analyse_with(mut units: Vec<Unit>, library: &Library, judge: Option<Judge>) -> Analysis {
+/// The same, and shows `judge` the operations of source functions that are left undecided. `meanwhile` is other work,
+/// which is done when threads would otherwise be idle.
+pub fn analyse_with<T: Send>(
+    mut units: Vec<Unit>,
+    library: &Library,
+    judge: Option<Judge>,
+    meanwhile: impl FnOnce() -> T + Send,
+) -> (Analysis, T) {
     let program = Program::link(&mut units, library);
-    let mut summaries = vec![Summary::UNKNOWN; program.routines.len()];
-    let mut tallies = vec![Tally::default(); program.routines.len()];
-    let (mut entries, mut failures, mut settled) = (Vec::new(), Vec::new(), Settled::default());
-    let mut vouched = Vec::new();
-    for mut level in program.levels() {
+    let mut progress = Progress {
+        summaries: vec![Summary::UNKNOWN; program.routines.len()],
+        tallies: vec![Tally::default(); program.routines.len()],
+        ..Progress::default()
+    };
+    let mut levels = program.levels();
+    let mut left = program.routines.iter().map(|routine| routine.size).sum::<usize>() / CROWN;
+    let split = levels.iter().rposition(|level| {
+        left = left.saturating_sub(level.iter().map(|&routine| program.routine(routine).size).sum());
+        left == 0
+    });
+    let crown = levels.split_off(split.map_or(0, |last| last + 1));
+    let mut follow =
+        |levels: Vec<_>| levels.into_iter().for_each(|level| progress.follow(&program, level, judge));
+    follow(levels);
+    let ((), other) = rayon::join(|| follow(crown), meanwhile);
+
+    let Progress { tallies, mut entries, failures, settled, vouched, .. } = progress;
+    reports::drop_needless_presumptions(&mut entries, &settled);
+    let mut tallies = tallies.into_iter();
+    let tallies = units.iter().map(|unit| tallies.by_ref().take(unit.functions.len()).collect()).collect();
+    units.into_par_iter().for_each(drop);
+    (Analysis { findings: reports::distinct_findings(entries), failures, tallies, vouched }, other)
+}
+
+/// What the functions that are done have shown.
+#[derive(Default)]
+struct Progress {
+    summaries: Vec<Summary>,
+    tallies: Vec<Tally>,
+    entries: Vec<(Key, Entry)>,
+    failures: Vec<Failure>,
+    settled: Settled,
+    vouched: Vec<Location>,
+}
+
+impl Progress {
+    /// `level` holds functions whose callees are done.
+    fn follow(&mut self, program: &Program, mut level: Vec<RoutineId>, judge: Option<Judge>) {
         // The largest first, so that no thread is left alone with one at the end.
         level.sort_by_key(|&routine| std::cmp::Reverse(program.routine(routine).size));
-        let analyse = |&routine| analyse_routine(&program, &summaries, routine, judge);
+        let analyse = |&routine| analyse_routine(program, &self.summaries, routine, judge);
         let outcomes: Vec<_> = level.par_iter().with_max_len(2).map(analyse).collect();
         for (id, outcome) in level.into_iter().zip(outcomes) {
-            summaries[id.0 as usize] = outcome.summary;
-            tallies[id.0 as usize] = outcome.tally;
-            entries.extend(outcome.entries);
-            vouched.extend(outcome.vouched);
+            self.summaries[id.0 as usize] = outcome.summary;
+            self.tallies[id.0 as usize] = outcome.tally;
+            self.entries.extend(outcome.entries);
+            self.vouched.extend(outcome.vouched);
             for (call, parameters) in outcome.settled {
-                settled.entry(call).and_modify(|known| *known = known.with(parameters)).or_insert(parameters);
+                self.settled
+                    .entry(call)
+                    .and_modify(|known| *known = known.with(parameters))
+                    .or_insert(parameters);
             }
             let (unit, function) = (program.routine(id).unit, program.routine(id).function);
             let location = Location { path: unit.path, place: function.start, function: function.name };
-            failures.extend(outcome.failure.map(|message| Failure { location, message }));
+            self.failures.extend(outcome.failure.map(|message| Failure { location, message }));
         }
     }
-    reports::drop_needless_presumptions(&mut entries, &settled);
-    let mut tallies = tallies.into_iter();
-    let tallies =
-        program.units.iter().map(|unit| tallies.by_ref().take(unit.functions.len()).collect()).collect();
-    Analysis { findings: reports::distinct_findings(entries), failures, tallies, vouched }
 }
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ fn analyse(text: &str) -> (Vec<Operation>, Vec<u32>) {
     let unit = lower("a.c", text, &Headers::default(), &Options::default()).unwrap().unit;
     let all = Mutex::new(Vec::new());
     let keep = |_, _, operations| all.lock().unwrap().extend(operations);
-    let analysis = analyse_with(vec![unit], Library::builtin(), Some(&keep));
+    let (analysis, ()) = analyse_with(vec![unit], Library::builtin(), Some(&keep), || ());
     assert!(analysis.failures.is_empty(), "{:?}", analysis.failures);
     (all.into_inner().unwrap(), analysis.vouched.iter().filter_map(|it| it.place.line()).collect())
 }

@@ -78,7 +78,7 @@ fn functions(row: &Row) -> Option<Functions> {
     let functions: Functions = unit.functions.iter().map(|function| (function.name, Vec::new())).collect();
     let functions = Mutex::new(functions);
     let keep = |_, name, operations| functions.lock().unwrap().entry(name).or_default().extend(operations);
-    weakspot_flow::analyse_with(vec![unit], Library::builtin(), Some(&keep));
+    weakspot_flow::analyse_with(vec![unit], Library::builtin(), Some(&keep), || ());
     let mut functions = functions.into_inner().ok()?;
     functions.values_mut().for_each(|operations| operations.sort_by_key(|it| it.place));
     Some(functions)
