@@ -161,6 +161,7 @@ impl Reader {
         let convention = program.convention_of(routine, call);
         let releases = matches!(convention, Some(Convention::Releases { .. } | Convention::Wraps("free")));
         let judges = convention.is_none()
+            && !matches!(program.callee(routine, call.callee), Some(Binding::Library(_)))
             && matches!(ending, Terminator::Branch { test, .. } if call.to.map(Operand::Var) == Some(test.left));
         for argument in &call.arguments {
             match self.of(argument.value) {

@@ -51,7 +51,7 @@ impl<'p> Machine<'p> {
                     .for_each(|state| self.observe(state, &crate::rules::Event::Call { call, callee }));
             }
             let followed = callee.filter(|&callee| self.is_worth_following(callee, call, &states));
-            if let (Some(callee), Some(state)) = (callee, states.first_mut()) {
+            if let (Some(callee), Some(state)) = (callee.filter(|&it| it != self.root), states.first_mut()) {
                 self.note_buffers(state, callee, call, followed.is_some());
             }
             match followed {

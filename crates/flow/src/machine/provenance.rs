@@ -1,6 +1,7 @@
 //! Where an opaque number came from.
 
 use weakspot_ir::{Name, Op, Operand, SymbolId};
+use weakspot_values::library::Returns;
 use weakspot_values::{Linear, Sym};
 
 use super::{Control, Machine, Role, Site};
@@ -51,6 +52,12 @@ impl Machine<'_> {
     pub fn is_field(&self, symbol: Sym) -> bool {
         self.meaning(symbol).control == Control::Input
             && matches!(self.role(symbol), Role::Byte { .. } | Role::Named)
+    }
+
+    /// Whether the number is the place that a search found.
+    pub fn is_position(&self, symbol: Sym) -> bool {
+        matches!(self.provenance(symbol), Provenance::Result(by)
+            if self.program.library.get(&by).is_some_and(|it| it.returns == Returns::Position))
     }
 
     /// The parameter or the member that the symbol is the value of.

@@ -1,13 +1,12 @@
 //! What the rules for reads and for writes out of bounds share.
 
 use weakspot_ir::{Confidence, Name, Origin, Rule};
-use weakspot_values::library::Returns;
 use weakspot_values::{Linear, Marks, Range};
 
 use super::confidence_in;
 use super::short_check::may_be_terminator;
 use crate::habits::ignored_lengths;
-use crate::machine::{Access, Basis, Machine, Overrun, Provenance, State, Storage};
+use crate::machine::{Access, Basis, Machine, Overrun, State, Storage};
 use crate::report::{Claim, Proviso, Report, amount};
 
 /// Past this many guesses, a callee has probably been told something that the path has lost.
@@ -78,7 +77,12 @@ fn claim(
         // That a presumed length covers its own header is usually checked where it is found.
         _ if presumed && machine.range(state, &access.size.sum).low > i32::MAX.into() => true,
         // A string in a block that was sized for it ends inside, though guesses may lose sight of where.
-        _ if guessed && is_heap && sized_at_run_time && overrun.past_end && is_in_text(machine, excess) => {
+        _ if guessed
+            && is_heap
+            && sized_at_run_time
+            && overrun.past_end
+            && excess.terms().any(|it| it.1 > 0 && machine.is_position(it.0)) =>
+        {
             true
         }
         Basis::OffByOne => in_callee || sized_at_run_time && !in_loop,
@@ -158,14 +162,4 @@ fn ignores_length(machine: &Machine, buffer: Name) -> bool {
 fn is_checked(machine: &Machine, state: &State, length: &Linear) -> bool {
     let marks = length.as_symbol().map(|symbol| state.facts.marks(symbol)).unwrap_or_default();
     machine.range(state, length).low > 1 && marks.has(Marks::COMPARED) && !marks.has(Marks::CONFINED)
-}
-
-/// Whether the place was found by searching a string.
-fn is_in_text(machine: &Machine, place: &Linear) -> bool {
-    place.terms().filter(|term| term.1 > 0).any(|(symbol, _)| match machine.provenance(symbol) {
-        Provenance::Result(by) => {
-            machine.program.library.get(&by).is_some_and(|it| it.returns == Returns::Position)
-        }
-        _ => false,
-    })
 }

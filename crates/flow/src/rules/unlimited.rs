@@ -39,7 +39,11 @@ fn driver(machine: &Machine, state: &State, access: &Access, buffer: &Buffer) ->
         return None;
     }
     let (end, room) = (buffer.start.plus(&access.size.sum)?, buffer.capacity.as_constant());
-    if end.terms().any(|term| term.1 < 0) || machine.range(state, &end).high <= room.unwrap_or(LARGE - 1) {
+    if machine.range(state, &end).high <= room.unwrap_or(LARGE - 1) {
+        return None;
+    } else if let Some(far) = open_distance(machine, state, access, room) {
+        return Some(far);
+    } else if end.terms().any(|term| term.1 < 0) {
         return None;
     }
     let is_tested = |symbol: &Sym| state.facts.marks(*symbol).has(Marks::COMPARED);
@@ -64,6 +68,37 @@ fn driver(machine: &Machine, state: &State, access: &Access, buffer: &Buffer) ->
         Provenance::Result(_) if machine.meaning(symbol).control != Control::Input => None,
         _ => open(symbol),
     })
+}
+
+/// The far end of the distance between two places in some data, if a call copies that much and only the data limits it.
+fn open_distance(machine: &Machine, state: &State, access: &Access, room: Option<i128>) -> Option<Sym> {
+    // Clearing up to an end is no copy of data.
+    let size = access.via.filter(|it| !it.contains("set")).and(Some(&access.size.sum))?;
+    let far = match *size.symbols() {
+        [only] if size.factor_of(only) == 1 && (machine.is_position(only) || machine.has_counter(size)) => {
+            only
+        }
+        [one, other] if size.factor_of(one) * size.factor_of(other) == -1 && machine.has_address(size) => {
+            if size.factor_of(one) == 1 {
+                one
+            } else {
+                other
+            }
+        }
+        _ => return None,
+    };
+    let is_limit = |&symbol: &Sym| {
+        !machine.has_address(&symbol.into())
+            && size.factor_of(symbol) == 0
+            && matches!(
+                machine.provenance(symbol),
+                Provenance::Global | Provenance::Member(_) | Provenance::Parameter(_)
+            )
+    };
+    let mut limits =
+        state.facts.relations(&machine.space).filter(|it| it.factor_of(far) > 0).flat_map(Linear::symbols);
+    let is_open = !limits.any(is_limit) && !state.facts.marks(far).has(Marks::GUARDED);
+    (is_open && machine.tight_range(state, size).high > room.unwrap_or(0).max(HUGE)).then_some(far)
 }
 
 /// Whether a library function took it from data that isn't known to be untrusted.
