@@ -309,3 +309,44 @@ int option_set_through_variadic(char **argv)
     interface = NULL;
     return parse_options(argv, "I:", &interface) ? strlen(interface) : 0;
 }
+
+static long recv_datagram(int fd, void *buffer, unsigned long size)
+{
+#ifdef ACME_PLAIN_SOCKETS
+    return recv(fd, buffer, size, 0);
+#else
+    struct iovec part = { buffer, size };
+    struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
+    long length = recvmsg(fd, &message, 0);
+    for (struct cmsghdr *it = CMSG_FIRSTHDR(&message); it; it = CMSG_NXTHDR(&message, it))
+        if (it->cmsg_level == 1 && it->cmsg_type == 2)
+            note_destination(it);
+    return length;
+#endif
+}
+
+void unchosen_branch_hides_no_input(struct server *server)
+{
+    char datagram[513];
+    if (server->verbose)
+        log_waiting(server);
+    long length = recv_datagram(server->fd, datagram, sizeof datagram);
+    if (length >= 12)
+        datagram[length] = 0; // expect: buffer-overflow
+}
+
+static unsigned big_endian(const unsigned char *at, int size)
+{
+    unsigned number = 0;
+    for (int i = 0; i < size; i++)
+        number = (number << 8) | *at++;
+    return number;
+}
+
+void decoded_by_loop_after_guess(struct client *client, struct option *options)
+{
+    unsigned char address[16];
+    const unsigned char *option = find_option(options);
+    if (option && client->relayed)
+        memcpy(address, option + 2, big_endian(option, 2) & 0xfff); // expect: buffer-overflow
+}

@@ -155,7 +155,7 @@ impl<'p> Machine<'p> {
             && self.rehearsal.is_none()
             && let Some(best) = states.iter().min_by_key(|state| state.guesses)
         {
-            run.send(side, State { guesses: best.guesses + 1, ..best.clone() });
+            run.send(side, State { guesses: best.guesses + 1, aside: true, ..best.clone() });
         }
         if let Terminator::Jump(to) | Terminator::Fork { main: to, .. } = block.terminator {
             self.spend(states.len());

@@ -130,6 +130,13 @@ impl<'p> Machine<'p> {
         {
             return false;
         }
+        // Where the data comes in is out of sight, and the name says more than the body would.
+        if !summary.yields_input
+            && (cost > TINY && !self.thorough() || !summary.keeps_nothing() && function.name.contains("recv"))
+            && self.program.convention(function.name) == Some(Convention::Receives)
+        {
+            return false;
+        }
         if cost <= TINY || summary.decodes && size <= TINY / 2 {
             return self.steps_left() > 0 || !self.overdrawn() && self.depth() == 0 && size <= TINY / 2;
         }
@@ -137,13 +144,6 @@ impl<'p> Machine<'p> {
         let affordable =
             |machine: &Self, cost: usize| cost * states.len() <= machine.steps_left() / (1 + machine.depth());
         self.effort.input_seen |= summary.yields_input || summary.decodes;
-        // Where the data comes in is out of sight, and the name says more than the body would.
-        if !summary.yields_input
-            && self.program.convention(function.name) == Some(Convention::Receives)
-            && !self.thorough()
-        {
-            return false;
-        }
         let most = if self.effort.is_from_entry() { HUGE } else { LARGE };
         if self.thorough() && affordable(self, cost.min(4 * size)) && cost <= most {
             return true;

@@ -6,7 +6,7 @@ use weakspot_values::{Linear, Range};
 use super::state::Contents;
 use super::text::LONGEST;
 use super::value::patterns;
-use super::{Control, Fill, Frame, Life, Machine, Role, State, Storage, Value, What};
+use super::{Control, Fill, Frame, Life, Machine, Mark, Role, State, Storage, Target, Value, What};
 use crate::naming::{names_a_count, names_a_length, names_a_message, names_an_end};
 use crate::rules::Event;
 
@@ -78,6 +78,13 @@ impl Machine<'_> {
         state.vars[pointer.var.0 as usize] = self.keep(object);
         let given = if is_end { self.add(&object.into(), &size) } else { size };
         state.vars[limit.var.0 as usize] = self.keep(given);
+    }
+
+    /// Untrusted data that is written off the stack may reach the caller.
+    pub(super) fn note_written(&mut self, state: &State, target: &Target, origin: Option<Mark>) {
+        self.summary.yields_input |= origin.is_some_and(|it| !self.is_presumed(it))
+            && self.storage(target.object) != Some(Storage::Stack)
+            && !state.aside;
     }
 
     pub(super) fn leave_root(&mut self, state: &State) {

@@ -6,7 +6,7 @@ use weakspot_values::{Linear, Range, Sym};
 
 use super::memory::clamp;
 use super::state::{Cell, MAIN_LANE, Span};
-use super::{Access, Fill, Machine, Mark, Role, State, Step, Storage, Target, Term, Value};
+use super::{Access, Fill, Machine, Mark, Role, State, Step, Target, Term, Value};
 
 const MOST_SPANS: usize = 8;
 /// Input of opaque length is taken to cover this many bytes, and not the members that follow it.
@@ -122,11 +122,7 @@ impl Machine<'_> {
             .copied()
             .collect();
         spans.push(Span { lane: target.lane, from, to: self.keep(to), fill });
-        if fill.input().is_some_and(|it| !self.is_presumed(it))
-            && self.storage(target.object) != Some(Storage::Stack)
-        {
-            self.summary.yields_input = true;
-        }
+        self.note_written(state, target, fill.input());
         let contents = self.contents_mut(state, target.object);
         if spans.len() > MOST_SPANS {
             spans.remove(0);

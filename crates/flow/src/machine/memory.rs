@@ -194,6 +194,8 @@ impl Machine<'_> {
         if fill == Fill::Unknown && !shadowed && self.loads_raw_byte(target, ty) {
             origin = Some(self.presume(state, Name::default(), Some(target.object)));
         }
+        // A callee's loop over untrusted bytes is often decoding a number.
+        self.stakes += usize::from(origin.is_some() && self.depth() > 0);
         let symbol = match fill {
             Fill::Undefined(origin) if !shadowed && ty.bits > 0 => self.undefined(ty, origin),
             Fill::InputTexts(origin) => self.input_text(state, origin, None),

@@ -24,6 +24,8 @@ pub(crate) struct State {
     pub pristine: bool,
     /// It started in the middle of a function, only to see code that no other path reached.
     pub blind: bool,
+    /// It is in an `#if` branch that wasn't chosen, or a lambda, and never comes back to the caller.
+    pub aside: bool,
     pub returned: Value,
 }
 

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use weakspot_values::Sym;
 
 use super::state::{Cell, MAIN_LANE};
-use super::{Fill, Machine, State, Step, Storage, Target, Value};
+use super::{Fill, Machine, State, Step, Target, Value};
 
 impl Machine<'_> {
     pub(super) fn store(&mut self, state: &mut State, target: &Target, value: Value, size: u8) -> Step {
@@ -47,11 +47,7 @@ impl Machine<'_> {
         if new.slope != 0 {
             self.store_somewhere(state, target, value, size);
         }
-        if self.input_origin(&stored).is_some_and(|it| !self.is_presumed(it))
-            && self.storage(target.object) != Some(Storage::Stack)
-        {
-            self.summary.yields_input = true;
-        }
+        self.note_written(state, target, self.input_origin(&stored));
         self.add_cell(state, target.object, new);
         Ok(())
     }
