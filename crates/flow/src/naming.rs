@@ -141,33 +141,6 @@ pub(crate) fn names_a_keeper(name: &str) -> bool {
     Words::of(name).has(&KEEPING)
 }
 
-pub(crate) fn names_a_destructor(name: &str) -> bool {
-    const ENDING: [&str; 20] = [
-        "clean",
-        "close",
-        "exit",
-        "remove",
-        "deinit",
-        "fini",
-        "final",
-        "uninit",
-        "clear",
-        "shutdown",
-        "term",
-        "done",
-        "end",
-        "del",
-        "stop",
-        "dtor",
-        "teardown",
-        "disconnect",
-        "unregister",
-        "unload",
-    ];
-    let words = Words::of(name);
-    name.contains('~') || words.0.contains("free") || words.has_start(&RELEASING) || words.has_start(&ENDING)
-}
-
 /// Whether it is an error code, or a function that reports an error.
 pub(crate) fn names_a_failure(name: &str) -> bool {
     let words = Words::of(name);

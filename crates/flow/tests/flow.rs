@@ -27,8 +27,11 @@ fn fixtures() -> Vec<(String, String)> {
 #[test]
 fn fixtures_get_exactly_their_marked_findings() {
     let mut wrong = Vec::new();
-    let others =
-        [("presumptions.c", include_str!("presumptions.c")), ("real_code.c", include_str!("real_code.c"))];
+    let others = [
+        ("presumptions.c", include_str!("presumptions.c")),
+        ("real_code.c", include_str!("real_code.c")),
+        ("without_headers.c", include_str!("without_headers.c")),
+    ];
     for (name, text) in
         fixtures().into_iter().chain(others.map(|(name, text)| (name.to_owned(), text.to_owned())))
     {

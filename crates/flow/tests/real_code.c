@@ -350,3 +350,16 @@ void decoded_by_loop_after_guess(struct client *client, struct option *options)
     if (option && client->relayed)
         memcpy(address, option + 2, big_endian(option, 2) & 0xfff); // expect: buffer-overflow
 }
+
+struct adapter { int ring_count; void *rings[8]; };
+
+void count_kept_with_its_array(struct adapter *adapter)
+{
+    for (int i = 0; i < adapter->ring_count; i++)
+        adapter->rings[i] = NULL;
+}
+
+int first_byte_is_always_there(const unsigned char *text, int length)
+{
+    return text[0];
+}

@@ -18,8 +18,6 @@ struct Member {
     limited: bool,
     /// The bits that are decoded into it, or 0 once anything but a constant is stored there too.
     decoded: Option<u8>,
-    /// The latest function that releases it, and whether another does too.
-    releaser: Option<(Name, bool)>,
 }
 
 #[derive(Default)]
@@ -38,10 +36,6 @@ impl Members {
 
     pub fn is_limited(&self, member: Name) -> bool {
         self.by_name.get(&member).is_some_and(|it| it.limited)
-    }
-
-    pub fn has_two_releasers(&self, member: Name) -> bool {
-        self.by_name.get(&member).and_then(|it| it.releaser).is_some_and(|it| it.1)
     }
 
     pub fn any_raw(&self) -> bool {
@@ -159,17 +153,11 @@ impl Reader {
 
     fn call(&mut self, program: &Program, routine: &Routine, call: &Call, ending: &Terminator) -> Held {
         let convention = program.convention_of(routine, call);
-        let releases = matches!(convention, Some(Convention::Releases { .. } | Convention::Wraps("free")));
         let judges = convention.is_none()
             && !matches!(program.callee(routine, call.callee), Some(Binding::Library(_)))
             && matches!(ending, Terminator::Branch { test, .. } if call.to.map(Operand::Var) == Some(test.left));
         for argument in &call.arguments {
             match self.of(argument.value) {
-                Held::Member(name) if releases => {
-                    let (releaser, own) = (&mut self.member(name).releaser, routine.function.name);
-                    *releaser =
-                        Some((own, releaser.is_some_and(|(latest, several)| several || latest != own)));
-                }
                 Held::Member(name) if judges => {
                     let member = self.member(name);
                     (member.tested, member.limited) = (true, true);

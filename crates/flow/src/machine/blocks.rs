@@ -130,10 +130,6 @@ impl<'p> Machine<'p> {
         {
             self.effort.pass(block.instructions.len() + 1);
         }
-        if self.depth() == 0 && !self.ownership.dangling.is_empty() {
-            (self.site.block, self.site.index) = (number, 0);
-            states.iter().take(1).for_each(|state| self.observe(state, &crate::rules::Event::Block));
-        }
         for (index, instruction) in block.instructions.iter().enumerate() {
             (self.site.block, self.site.index) = (number, index as u32);
             if let Op::Call(call) = &instruction.op {

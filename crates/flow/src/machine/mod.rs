@@ -53,7 +53,7 @@ pub(crate) use self::value::{Control, Derivation, NULL_PAGE, Role, Storage, Term
 pub(crate) use self::vetting::Language;
 use self::{effort::Effort, loops::Rehearsal, trail::Event, value::Meaning, value::Window};
 use crate::habits::FileHabits;
-use crate::ownership::Ownership;
+use crate::ownership::{self, Lapse};
 use crate::program::{GlobalId, Program, Routine, RoutineId};
 use crate::reports::Reports;
 use crate::rules;
@@ -131,7 +131,7 @@ pub(crate) struct Machine<'p> {
     /// For each callee and call, the parameters that need no such presumption.
     pub settled: Settled,
     pub summary: Summary,
-    pub ownership: Ownership,
+    pub lapses: Vec<Lapse>,
     pub reports: Reports,
     pub verdicts: Verdicts,
     pub sightings: Sightings,
@@ -175,7 +175,7 @@ impl<'p> Machine<'p> {
             stakes: 0,
             exact: true,
             summary,
-            ownership: Ownership::of(program, summaries, program.routine(root)),
+            lapses: ownership::lapses(program, summaries, program.routine(root)),
             presumed: Parameters::default(),
             settled: Settled::default(),
             reports: Reports::default(),

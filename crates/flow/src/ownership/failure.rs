@@ -7,7 +7,7 @@ use crate::naming::names_a_failure;
 
 impl Sketch<'_> {
     /// Whether the blocks of `route`, entered from the branch at `fork`, end the function with a failure.
-    pub(super) fn fails(&self, fork: Option<u32>, route: &[u32]) -> bool {
+    pub(super) fn fails(&self, fork: u32, route: &[u32]) -> bool {
         let acts = || route.iter().flat_map(|&block| self.acts_from(block, 0)).map(|it| it.1);
         let complains = self
             .acts_from(route[0], 0)
@@ -26,9 +26,7 @@ impl Sketch<'_> {
         match self.get(returned) {
             Expr::Negated | Expr::Operand(Operand::Const(..0)) => true,
             Expr::Operand(Operand::Const(0)) => complains || self.zero_is_failure(),
-            Expr::Operand(Operand::Var(_)) => {
-                complains || fork.is_some_and(|fork| self.was_found_bad(fork, route[0], returned))
-            }
+            Expr::Operand(Operand::Var(_)) => complains || self.was_found_bad(fork, route[0], returned),
             _ => complains || self.name_of(returned).is_some_and(|name| names_a_failure(&name)),
         }
     }

@@ -201,10 +201,10 @@ impl<'s> Resource<'s> {
         // What is given away is released only where that failed.
         let is_given_away = fates[fork as usize].1
             && fates[other as usize].0 == Fate::Released
-            && self.way_out(fates, other).is_some_and(|route| self.sketch.fails(Some(fork), &route));
+            && self.way_out(fates, other).is_some_and(|route| self.sketch.fails(fork, &route));
         let ends = route.iter().filter(|&&block| self.sketch.successors(block).next().is_none());
         let fails = route.iter().any(|&block| fates[block as usize].0 == Fate::Thrown)
-            || ends.count() == 1 && !is_given_away && self.sketch.fails(Some(fork), &route);
+            || ends.count() == 1 && !is_given_away && self.sketch.fails(fork, &route);
         // `if (owned) free(p);` rejoins the way that skipped it.
         fails && !releases_parent && !self.leads_to(other, side)
     }

@@ -197,16 +197,6 @@ impl<'p> Sketch<'p> {
         }
     }
 
-    /// Whether `part` is the expression, or is used to compute it.
-    pub fn mentions(&self, id: Id, part: Id) -> bool {
-        id == part
-            || match self.get(id) {
-                Expr::Member(inner, _) | Expr::Load(inner) => self.mentions(inner, part),
-                Expr::Element(inner, index) => self.mentions(inner, part) || self.mentions(index, part),
-                _ => false,
-            }
-    }
-
     /// Each act with its block and index.
     pub fn acts(&self) -> impl Iterator<Item = (u32, u32, &Act)> {
         (0..)

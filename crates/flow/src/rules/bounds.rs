@@ -58,7 +58,7 @@ fn claim(
         let fixed = excess.symbols().iter().all(|symbol| buffer.capacity.symbols().contains(symbol));
         let relies = fixed
             && !is_checked(machine, state, &buffer.capacity)
-            && (in_callee || !ignores_length(machine, buffer.name));
+            && (in_callee || excess.constant <= 1 || !ignores_length(machine, buffer.name));
         // Text is mostly followed by its terminator, and a bare pointer may be into the middle of something.
         let excused = if overrun.past_end {
             overrun.worst == 1 && !fixed && may_be_terminator(machine)

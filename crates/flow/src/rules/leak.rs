@@ -49,8 +49,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 
 /// A way out that skips the release which the function's other ways make.
 fn check_edge(machine: &mut Machine, state: &State, to: u32) {
-    for index in 0..machine.ownership.lapses.len() {
-        let Lapse { from, to: side, holder, made, maker, releaser } = machine.ownership.lapses[index];
+    for index in 0..machine.lapses.len() {
+        let Lapse { from, to: side, holder, made, maker, releaser } = machine.lapses[index];
         if (from, side) != (machine.site.block, to) || machine.routine().is_main() {
             continue;
         }

@@ -105,8 +105,6 @@ pub(crate) enum Event<'a> {
         operand: Operand,
         origin: Mark,
     },
-    /// A block of the analysed function starts.
-    Block,
     /// A branch of the analysed function goes to this block.
     Edge {
         to: u32,
@@ -153,7 +151,6 @@ rules! {
     division_by_zero,
     uninitialised,
     leak,
-    dangling_pointer,
     sql_injection,
     path_traversal,
     untrusted_pointer,

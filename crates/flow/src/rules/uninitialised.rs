@@ -1,4 +1,4 @@
-use weakspot_ir::{Op, Origin, Rule, Severity};
+use weakspot_ir::{Confidence, Op, Origin, Rule, Severity};
 
 use super::Event;
 use crate::machine::{Machine, State, What};
@@ -28,7 +28,11 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         let is_freed = matches!(machine.op_at(machine.site), Some(Op::Call(call)) if machine.program.releases(machine.routine(), call))
             && machine.routine().unit.origin == Origin::Source
             && !is_conditional(machine);
-        machine.report(state, Claim::after(&RULE, guesses, if is_freed { guesses } else { 0 }).rooted_in(origin), |machine| {
+        // A callee that was to set it has failed, or has taken a way that its caller may know it never takes.
+let has_called = || machine.history(state.trail).take_while(|it| it.0 > origin).any(|it| matches!(it.1.what, What::Leave));
+let is_output = !is_variable && guesses == 0 && machine.routine().unit.origin == Origin::Source && has_called();
+let claim = if is_freed && guesses > 0 || is_output { Claim::new(&RULE, Confidence::Medium) } else { Claim::after(&RULE, guesses, 0) };
+machine.report(state, claim.rooted_in(origin), |machine| {
             let (cwe, thing) = match machine.event(origin).what {
                 What::Declared(name) if !name.is_empty() => (457, format!("`{name}`")),
                 What::Allocated(by) => (908, format!("memory from `{by}`")),

@@ -18,6 +18,12 @@ pub(super) fn report(
     buffer: &Buffer,
 ) {
     let Some(driver) = driver(machine, state, access, buffer) else { return };
+    // A struct's array and its count are mostly kept in step by the code that sets them.
+    let is_own_count = machine.meaning(driver).control != Control::Input
+        && (access.via.is_none() || matches!(machine.provenance(driver), Provenance::Member(_)));
+    if is_own_count && !is_local(machine, buffer) {
+        return;
+    }
     if let Provenance::Parameter(position) = machine.provenance(driver) {
         machine.presume_of_parameter(position);
     }
@@ -105,6 +111,15 @@ fn open_distance(machine: &Machine, state: &State, access: &Access, room: Option
 fn is_measured(machine: &Machine, symbol: Sym) -> bool {
     machine.meaning(symbol).control != Control::Input
         && matches!(machine.provenance(symbol), Provenance::Result(by) if machine.program.library.get(&by).is_some())
+}
+
+fn is_local(machine: &Machine, buffer: &Buffer) -> bool {
+    // Bounds in elements have no storage.
+    let is_slot = || machine.routine().function.slots.iter().any(|slot| slot.name == buffer.name);
+    buffer.storage.map_or_else(
+        || buffer.in_elements && is_slot(),
+        |storage| storage == Storage::Stack && !buffer.is_member,
+    )
 }
 
 /// An array whose size is a constant, even one whose definition isn't in sight.
