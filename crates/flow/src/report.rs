@@ -1,6 +1,7 @@
 //! Turns what a rule saw on a path into a finding, with the events that matter as its path.
 
 use weakspot_ir::{Confidence, Evidence, Finding, Location, Origin, Rule, Severity, Step};
+use weakspot_values::library::Sender;
 use weakspot_values::{Linear, Range, Sym};
 
 use crate::machine::{COMMAND_LINE, Control, Machine, Mark, Role, Site, State, What};
@@ -134,12 +135,14 @@ impl Machine<'_> {
         if wary && !untrusted && state.guesses > MOST_GUESSES_IN_MACHINE_CODE {
             return;
         }
+        let mut origins = self.input_origin(&report.subject).into_iter().chain(report.causes.iter().copied());
+        let from_kernel = origins.any(|origin| self.sender(origin) == Some(Sender::Kernel));
         let location = self.location(site);
         let finding = Finding {
             rule: claim.rule,
             cwe: report.cwe,
             severity: report.severity.unwrap_or(claim.rule.severity),
-            confidence: claim.confidence,
+            confidence: if from_kernel { claim.confidence.min(Confidence::Medium) } else { claim.confidence },
             evidence: Evidence::Flow,
             path: self.path(state, &report, location),
             message: report.message,

@@ -162,3 +162,16 @@ fn cpp_parameters_may_be_of_any_length() {
         int second(const std::vector<uint8_t> &data) { return data.size() < 2 ? 0 : data[1]; }";
     assert_eq!(lines(text), [(Some(1), "buffer-overflow"), (Some(3), "buffer-over-read")]);
 }
+
+#[test]
+fn what_the_kernel_formats_is_less_sure_to_overflow() {
+    let confidence = |path| {
+        let text = format!(
+            r#"void list(void) {{ char name[16]; FILE *file = fopen("{path}", "r");
+                if (file) {{ if (fscanf(file, "%s", name) == 1) puts(name); fclose(file); }} }}"#
+        );
+        findings(&[("list.c", &text)]).iter().map(|finding| finding.confidence).collect::<Vec<_>>()
+    };
+    assert_eq!(confidence("/proc/net/dev"), [weakspot_ir::Confidence::Medium]);
+    assert_eq!(confidence("/tmp/devices"), [weakspot_ir::Confidence::High]);
+}

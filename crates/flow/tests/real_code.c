@@ -363,3 +363,97 @@ int first_byte_is_always_there(const unsigned char *text, int length)
 {
     return text[0];
 }
+
+static int slots[8];
+
+void fixed_unsigned_test_of_a_cut_number(FILE *file) {
+    char line[64];
+    if (!fgets(line, sizeof line, file))
+        return;
+    int slot = strtoull(line, NULL, 16);
+    if ((unsigned)slot < 8)
+        slots[slot]++;
+}
+
+void flawed_signed_test_of_a_cut_number(FILE *file) {
+    char line[64];
+    if (!fgets(line, sizeof line, file))
+        return;
+    int slot = strtoull(line, NULL, 16);
+    if ((unsigned)slot != 9 && slot < 8)
+        slots[slot] = 1; // expect: buffer-overflow
+}
+
+void fixed_many_strings_in_one_array(FILE *file) {
+    char part[7][3], joined[15];
+    if (fscanf(file, "%2s%2s%2s%2s%2s%2s%2s", part[0], part[1], part[2], part[3], part[4], part[5], part[6]) == 7)
+        sprintf(joined, "%s%s%s%s%s%s%s", part[0], part[1], part[2], part[3], part[4], part[5], part[6]);
+}
+
+int fixed_end_of_a_match(void) {
+    char modes[] = "on:off:auto";
+    const char *wanted = getenv("MODE"), *found = wanted ? strstr(modes, wanted) : NULL;
+    return found && found[strlen(wanted)] == ':';
+}
+
+int flawed_past_the_end_of_a_match(void) {
+    char modes[] = "on:off:auto";
+    const char *wanted = getenv("MODE"), *found = wanted ? strstr(modes, wanted) : NULL;
+    return found && found[strlen(wanted) + 8] == ':'; // expect: buffer-over-read
+}
+
+static char last_name[16];
+
+void fixed_equal_to_a_known_name(const char *name, struct entry *entry) {
+    if (strcmp(entry->name, name) == 0)
+        strcpy(last_name, name);
+}
+
+void flawed_unequal_to_a_known_name(const char *name, struct entry *entry) {
+    if (strcmp(entry->name, name) != 0)
+        strcpy(last_name, name); // expect: buffer-overflow
+}
+
+#define measure(text, verbose, length) measure(text, length)
+static void measure(const char *text, int verbose, int *length) { *length = strlen(text); }
+
+int fixed_macro_drops_a_parameter(const char *text) {
+    int length;
+    measure(text, 0, &length);
+    return length + 1;
+}
+
+int fixed_room_for_every_argument(int argc, char **argv) {
+    char *names[argc], **next = names;
+    while (*argv)
+        *next++ = *argv++;
+    return count_names(names);
+}
+
+int flawed_room_for_some_arguments(int argc, char **argv) {
+    char *names[8], **next = names;
+    while (*argv)
+        *next++ = *argv++; // expect: buffer-overflow
+    return count_names(names);
+}
+
+struct store { char *table; };
+extern struct store *const store;
+static void reload(int depth) {
+    if (depth)
+        reload(depth - 1);
+    else
+        store->table = load_table();
+}
+
+int fixed_replaced_behind_a_constant_pointer(int depth) {
+    free(store->table);
+    reload(depth);
+    return store->table[0];
+}
+
+void flawed_many_strings_in_one_array(FILE *file) {
+    char part[7][3], first[2];
+    if (fscanf(file, "%2s%2s%2s%2s%2s%2s%2s", part[0], part[1], part[2], part[3], part[4], part[5], part[6]) == 7)
+        strcpy(first, part[0]); // expect: buffer-overflow
+}

@@ -1,12 +1,12 @@
 //! What is assumed where the analysed function starts, and what is learnt where it ends.
 
 use weakspot_ir::{Kind, Parameter, Pointee};
-use weakspot_values::{Linear, Range};
+use weakspot_values::{Linear, Range, Sym};
 
 use super::state::Contents;
 use super::text::LONGEST;
 use super::value::patterns;
-use super::{Control, Fill, Frame, Life, Machine, Mark, Role, State, Storage, Target, Value, What};
+use super::{Control, Fill, Frame, Life, Machine, Mark, Role, State, Step, Storage, Target, Value, What};
 use crate::naming::{names_a_count, names_a_length, names_a_message, names_an_end};
 use crate::rules::Event;
 
@@ -50,6 +50,23 @@ impl Machine<'_> {
         state.replace(list, Contents { fill: Fill::InputTexts(origin), ..Contents::default() });
         state.vars[count.var.0 as usize] = self.keep(number);
         state.vars[arguments.var.0 as usize] = self.keep(list);
+        self.argument_count = Some(number);
+    }
+
+    /// An element of `argv` is taken to be there, so `argc` counts it.
+    pub(super) fn command_line_argument(
+        &mut self,
+        state: &mut State,
+        place: &Target,
+        origin: Mark,
+    ) -> Step<Sym> {
+        if let Some(count) = self.argument_count {
+            let width = i128::from(self.size_type().bits / 8);
+            let end = self.multiply(state, &count.into(), &width.into())?;
+            let excess = self.subtract(&place.offset.offset(width), &end);
+            state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+        }
+        Ok(self.input_text(state, origin, None))
     }
 
     /// A pointer to bytes and a length, or an end, are a buffer, and input unless it is written.

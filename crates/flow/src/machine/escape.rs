@@ -91,10 +91,17 @@ impl Machine<'_> {
                 && old.spans.is_empty()
                 && old.texts.is_empty()
                 && old.fill == Fill::Unknown;
-            if blank || self.is_fixed(object) {
+            if blank {
                 continue;
             }
             let values: SmallVec<[Value; 8]> = old.cells.iter().map(|cell| cell.value).collect();
+            for &value in &values {
+                work.extend(self.base_of(&self.sum(value)).filter(|base| !work.contains(base)));
+            }
+            // A constant stays as it is, though what it points to may not.
+            if self.is_fixed(object) {
+                continue;
+            }
             let mut new = Contents {
                 life: old.life,
                 exposed: old.exposed,
@@ -120,10 +127,7 @@ impl Machine<'_> {
                     .for_each(|&it| state.facts.mark(&self.space, it, Marks::GUARDED));
             }
             state.replace(object, new);
-            for value in values {
-                self.escape(state, value);
-                work.extend(self.base_of(&self.sum(value)).filter(|base| !work.contains(base)));
-            }
+            values.into_iter().for_each(|value| self.escape(state, value));
         }
     }
 

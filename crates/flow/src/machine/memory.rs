@@ -198,7 +198,7 @@ impl Machine<'_> {
         self.stakes += usize::from(origin.is_some() && self.depth() > 0);
         let symbol = match fill {
             Fill::Undefined(origin) if !shadowed && ty.bits > 0 => self.undefined(ty, origin),
-            Fill::InputTexts(origin) => self.input_text(state, origin, None),
+            Fill::InputTexts(origin) => self.command_line_argument(state, target, origin)?,
             _ if ty.bits == 8 && (origin.is_some() || remaining.is_some()) => {
                 let remaining = remaining.map(|it| self.keep(it));
                 let role =

@@ -104,6 +104,8 @@ pub(crate) struct Machine<'p> {
     fetched: FxHashMap<(Name, &'p [u8]), Sym>,
     /// Who supplies the data that a library function yields, in order of origin.
     senders: Vec<(Mark, weakspot_values::library::Sender)>,
+    /// The root's `argc`.
+    argument_count: Option<Sym>,
     remarks: remarks::Remarks,
 
     /// Paths split off that must run the current instruction again, and those that are past it.
@@ -164,6 +166,7 @@ impl<'p> Machine<'p> {
             searches: FxHashMap::default(),
             fetched: FxHashMap::default(),
             senders: Vec::new(),
+            argument_count: None,
             remarks: remarks::Remarks::default(),
             retries: Vec::new(),
             alternatives: Vec::new(),

@@ -191,10 +191,14 @@ impl<'p> Machine<'p> {
         let Contents { texts, terminated, .. } = self.contents_mut(state, target.object);
         *terminated = true;
         texts.retain(|old| old.lane != text.lane || self.sum(old.from) != target.offset);
-        if texts.len() == MOST_TEXTS {
-            texts.remove(0);
-        }
         texts.push(text);
+        if texts.len() > MOST_TEXTS {
+            // Its terminator still limits it.
+            let Text { lane, end, .. } = texts.remove(0);
+            let zero = self.keep(0);
+            let cell = self.cell_at(&Target { lane, offset: self.sum(end), ..*target }, 1, zero);
+            self.add_cell(state, target.object, cell);
+        }
     }
 
     /// A zero cuts the string that it lands in. Anything else, put over a terminator, leaves the end unknown.
@@ -284,6 +288,9 @@ impl<'p> Machine<'p> {
             let (Some(text), model) = (self.locate(state, self.term(text)), self.sum(model)) else {
                 continue;
             };
+            if !prefix && self.text_parameter(&text).is_some() {
+                self.text_length(state, &text)?;
+            }
             let Some(length) = self.known_length(state, &text) else { continue };
             let literal = self.literal_at(state, &model).map(|literal| literal.len() as i128);
             let trusted =

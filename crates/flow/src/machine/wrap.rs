@@ -55,7 +55,17 @@ impl Machine<'_> {
                 return self.wrap(state, &whole.offset(sum.constant.rem_euclid(1 << bits)), domain, bits);
             }
         }
-        self.wrapped(state, sum, range, domain, bits)
+        match self.read_with_other_sign(state, sum, domain, bits) {
+            Some(twin) => self.wrap(state, &twin, domain, bits),
+            None => self.wrapped(state, sum, range, domain, bits),
+        }
+    }
+
+    /// The same bits as the path has read them before, so that a test of `(unsigned)i` says something of `i`.
+    fn read_with_other_sign(&self, state: &State, sum: &Linear, domain: Range, bits: u8) -> Option<Linear> {
+        let other = if domain.low < 0 { Range::unsigned(bits) } else { Range::signed(bits) };
+        let twin = *self.derived.get(&(Derivation::Wrap(bits), *sum, other.low.into()))?;
+        state.facts.range_of(&self.space, twin).within(other).then(|| twin.into())
     }
 
     /// A value that may have gone round many times.

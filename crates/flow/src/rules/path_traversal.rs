@@ -32,7 +32,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             let joined = machine.recall_object(state, Topic::Joined, &path);
             let start = machine.target(&path).map(|start| machine.fill_at(state, &start, 1));
             let (cwe, label) = match machine.sender(origin) {
-                None | Some(Sender::Operator) => return,
+                None | Some(Sender::Kernel | Sender::Operator) => return,
                 _ if joined.is_some() || matches!(start, Some(Fill::Initial { .. })) => {
                     (23, "`../` in it leads out of the folder")
                 }

@@ -84,7 +84,9 @@ impl Preprocessor<'_> {
                     return Some(token);
                 }
                 None => (Vec::new(), token.span),
-                Some(parameters) if self.paren_follows() && !self.declares_function(name) => {
+                Some(parameters)
+                    if self.paren_follows() && (body.reshapes(name) || !self.declares_function(name)) =>
+                {
                     let most = if body.variadic { parameters.len() } else { usize::MAX };
                     self.arguments(most, token.span)?
                 }

@@ -65,6 +65,13 @@ impl Body {
         Body { parameters: Some(parameters), variadic, tokens }
     }
 
+    /// Whether it only drops or reorders the arguments of its own name, and so suits the function's definition too.
+    pub fn reshapes(&self, name: Name) -> bool {
+        let [first, _, inside @ .., _] = &self.tokens[..] else { return false };
+        first.word() == Some(name)
+            && inside.iter().all(|token| token.kind == Kind::Comma || self.parameter(token).is_some())
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(&self.tokens[..], [only] if only.spelling("") == "NULL")
     }

@@ -6,6 +6,9 @@ use serde::Deserialize;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sender {
+    /// A file in `/proc` or `/sys`, which keeps to a format that isn't in sight.
+    #[serde(skip)]
+    Kernel,
     /// Whoever runs the program, or the hardware.
     Operator,
     /// The environment or stored settings. CGI's variables are the network's.

@@ -25,7 +25,7 @@ impl Machine<'_> {
         let origin = self.input(state, call.name);
         let is_handle = |handle: &Linear| call.arguments.iter().any(|argument| argument.sum == *handle);
         let sender = match self.recall(state, Topic::Kernel, is_handle) {
-            Some(_) => Sender::Operator,
+            Some(_) => Sender::Kernel,
             None if is_remote => Sender::Network,
             None => call.behaviour.sender,
         };

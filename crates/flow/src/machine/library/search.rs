@@ -74,12 +74,14 @@ impl Machine<'_> {
             None => Failure::Opaque,
         };
         self.fail_with_null(state, call, failure);
-        let least = if call.name.ends_with("pbrk") {
-            1
-        } else {
-            sought.map_or(1, |sought| sought.len() as i128) * call.unit()
+        let matched = match sought {
+            _ if call.name.ends_with("pbrk") => 1.into(),
+            Some(sought) => (sought.len() as i128 * call.unit()).into(),
+            None if call.behaviour.texts.len() > 1 => self.read_text(state, call, 1)?.length,
+            None => call.unit().into(),
         };
-        let distance = self.count_up_to(state, 0, &length.offset(-least), self.origin_of_places(&text))?;
+        let last = self.subtract(&length, &matched);
+        let distance = self.count_up_to(state, 0, &last, self.origin_of_places(&text))?;
         Ok(Term { sum: self.add(&haystack.sum, &distance), ..haystack })
     }
 
