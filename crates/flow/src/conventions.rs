@@ -26,6 +26,8 @@ pub(crate) enum Convention {
     Releases { most_arguments: usize },
     /// It takes another reference to what it is given.
     Retains,
+    /// It takes what it is given out of a list.
+    Unlinks,
     /// It fills a buffer, given with its size, from outside.
     Receives,
     /// It takes an integer of this width out of raw bytes. One that `advances` gives another each time.
@@ -53,6 +55,11 @@ fn convention(name: &str) -> Option<Convention> {
         None if matches!(last, "put" | "close") => Some(Convention::Releases { most_arguments: 1 }),
         None if matches!(last, "ref" | "incref" | "retain" | "hold" | "get") => Some(Convention::Retains),
         None if allocates => Some(Convention::Allocates),
+        None if words.has(&["del", "remove", "unlink"])
+            && words.iter().any(|word| word.ends_with("list")) =>
+        {
+            Some(Convention::Unlinks)
+        }
         None if words.has(&WRITING) => None,
         None => reader(name, &words),
     }
@@ -99,6 +106,7 @@ mod tests {
         let decodes = |bits, advances| Some(Convention::Decodes { bits, signed: false, advances });
         assert_eq!(convention("acmeFree"), Some(Convention::Wraps("free")));
         assert_eq!(convention("acme_list_free"), Some(Convention::Releases { most_arguments: 2 }));
+        assert_eq!(convention("sys_dlist_remove"), Some(Convention::Unlinks));
         assert_eq!(convention("get_free_slot"), None);
         assert_eq!(convention("pool_palloc"), Some(Convention::Allocates));
         assert_eq!(convention("ACME_GET_BE16"), decodes(16, false));

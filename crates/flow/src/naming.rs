@@ -167,3 +167,9 @@ mod tests {
         assert!(names_a_failure("ACME_ERR_RANGE") && !names_a_failure("ACME_ERR_NONE"));
     }
 }
+
+/// A function that says whether something is well formed.
+pub fn names_a_check(name: &str) -> bool {
+    let words = Words::of(name);
+    words.has(&["check", "validate", "valid", "sane"]) && !words.has(&["crc", "sum", "checksum", "magic"])
+}

@@ -28,6 +28,7 @@ fn fixtures() -> Vec<(String, String)> {
 fn fixtures_get_exactly_their_marked_findings() {
     let mut wrong = Vec::new();
     let others = [
+        ("guards.c", include_str!("guards.c")),
         ("presumptions.c", include_str!("presumptions.c")),
         ("real_code.c", include_str!("real_code.c")),
         ("without_headers.c", include_str!("without_headers.c")),
@@ -174,4 +175,12 @@ fn what_the_kernel_formats_is_less_sure_to_overflow() {
     };
     assert_eq!(confidence("/proc/net/dev"), [weakspot_ir::Confidence::Medium]);
     assert_eq!(confidence("/tmp/devices"), [weakspot_ir::Confidence::High]);
+}
+
+#[test]
+fn a_branch_that_was_not_chosen_may_have_other_sizes() {
+    let text = "#ifdef WIDE\n#define COUNT 3\n#else\n#define COUNT 2\n#endif
+        void fill(void) { int slots[COUNT];\n#ifdef WIDE\nslots[2] = 1;\n#endif\n}";
+    let sure = findings(&[("fill.c", text)]).iter().any(|it| it.confidence == weakspot_ir::Confidence::High);
+    assert!(!sure);
 }

@@ -288,8 +288,7 @@ impl Machine<'_> {
         let range = Range::new(one.low.min(other.low), one.high.min(other.high));
         let least = Linear::from(self.symbol(range, role, control, origin.unwrap_or_default()));
         for limit in [left, right] {
-            let excess = self.subtract(&least, limit);
-            state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+            self.assume_at_most(state, &least, limit)?;
         }
         Ok(least)
     }

@@ -4,7 +4,7 @@ use weakspot_ir::{Argument, Call, Kind, Name, Op, Operand, Origin, Type};
 use weakspot_values::library::Returns;
 use weakspot_values::{Linear, Marks, Range, Sym};
 
-use super::state::MAIN_LANE;
+use super::state::{Cell, MAIN_LANE};
 use super::value::patterns;
 use super::{
     Access, Control, Fill, Life, Machine, Mark, Role, Site, State, Step, Storage, Term, Topic, Value,
@@ -60,6 +60,19 @@ impl Machine<'_> {
         }
     }
 
+    /// An entry leaves its list through its neighbours, which may be the very places where it was found.
+    pub(super) fn forget_links_to(&mut self, state: &mut State, call: &Call) {
+        for argument in &call.arguments {
+            let pointer = self.evaluate(state, argument.value).sum;
+            let Some(entry) = self.base_of(&pointer) else { continue };
+            let is_link = |cell: &Cell| cell.loaded && self.sum(cell.value).factor_of(entry) != 0;
+            let holders = state.memory.iter().filter(|(_, contents)| contents.cells.iter().any(is_link));
+            for holder in holders.map(|it| it.0).collect::<Vec<_>>() {
+                self.contents_mut(state, holder).cells.retain(|cell| !is_link(cell));
+            }
+        }
+    }
+
     fn call_wrapper(&mut self, state: &mut State, name: Name, standard: &str, call: &Call) -> Step<bool> {
         let Some(behaviour) = self.program.library.get(standard) else { return Ok(false) };
         let variadic = behaviour.format.is_some() && call.arguments.len() > behaviour.arity;
@@ -84,7 +97,9 @@ impl Machine<'_> {
                 .sum
                 .as_symbol()
                 .filter(|&it| matches!(self.storage(it), None | Some(Storage::Resource(_))));
-            let Some(object) = object else { return Ok(false) };
+            let is_member =
+                matches!(self.definition(self.site, call.arguments[0].value), Some((_, Op::Field { .. })));
+            let Some(object) = object.filter(|_| !is_member) else { return Ok(false) };
             let held: Vec<_> =
                 state.contents(object).into_iter().flat_map(|it| &it.cells).map(|cell| cell.value).collect();
             held.into_iter().for_each(|value| self.escape(state, value));
@@ -148,7 +163,8 @@ impl Machine<'_> {
             return self.decode_by_macro(state, name, call, ty);
         };
         let given = self.evaluate(state, source.value);
-        if call.arguments.len() > 2 || given.sum.symbols().is_empty() || call.returns.kind == Kind::Pointer {
+        let is_constant = given.sum.symbols().is_empty() || self.unpermuted(&given.sum).is_some();
+        if call.arguments.len() > 2 || is_constant || call.returns.kind == Kind::Pointer {
             return Ok(false);
         }
         let target = self.locate(state, &given).filter(|_| self.has_address(&given.sum));

@@ -25,7 +25,10 @@ enum Interest {
 }
 
 impl<'p> Machine<'p> {
-    pub(super) fn call_all(&mut self, call: &Call, states: Vec<State>) -> Vec<State> {
+    pub(super) fn call_all(&mut self, call: &Call, mut states: Vec<State>) -> Vec<State> {
+        if self.program.convention_of(self.routine(), call) == Some(Convention::Unlinks) {
+            states.iter_mut().for_each(|state| self.forget_links_to(state, call));
+        }
         let mut groups = smallvec::SmallVec::<[(Option<RoutineId>, Vec<State>); 1]>::new();
         match self.program.callee(self.routine(), call.callee) {
             Some(Binding::Routine(callee)) => groups.push((Some(callee), states)),

@@ -63,8 +63,7 @@ impl Machine<'_> {
         if let Some(count) = self.argument_count {
             let width = i128::from(self.size_type().bits / 8);
             let end = self.multiply(state, &count.into(), &width.into())?;
-            let excess = self.subtract(&place.offset.offset(width), &end);
-            state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+            self.assume_at_most(state, &place.offset.offset(width), &end)?;
         }
         Ok(self.input_text(state, origin, None))
     }
@@ -83,7 +82,14 @@ impl Machine<'_> {
             && (holds_bytes
                 || buffer.ty.kind == Kind::Pointer && names_a_message(&name) && names_a_length(&limit_name))
             && measures(&limit_name, &name, pointer.pointee);
-        if !is_end && !is_length {
+        // `parse(id, hw_len, id_len)`
+        let names_buffer = |length: &str| length.starts_with(&*name) && names_a_length(length);
+        let function = self.routine().function;
+        let mut names =
+            function.parameters.iter().filter_map(|it| function.variables[it.var.0 as usize].name);
+        if !is_end
+            && (!is_length || !names_buffer(&limit_name) && names.any(|it| it != name && names_buffer(&it)))
+        {
             return;
         }
         let origin = self.note(state, What::Parameter(name));

@@ -1,12 +1,12 @@
 //! Whole regions of memory: what fills them, and overwriting or copying them.
 
 use smallvec::SmallVec;
-use weakspot_ir::{Name, Operand};
+use weakspot_ir::{Name, Operand, Type};
 use weakspot_values::{Linear, Range, Sym};
 
 use super::memory::clamp;
 use super::state::{Cell, MAIN_LANE, Span};
-use super::{Access, Fill, Machine, Mark, Role, State, Step, Target, Term, Value};
+use super::{Access, Fill, Machine, Mark, Role, State, Step, Storage, Target, Term, Value};
 
 const MOST_SPANS: usize = 8;
 /// Input of opaque length is taken to cover this many bytes, and not the members that follow it.
@@ -56,11 +56,24 @@ impl Machine<'_> {
                 &Target { lane, offset: 0.into(), extent: Range::ALL, ..*target },
                 1,
             ) {
+                Fill::Byte(0) if lane == MAIN_LANE && !self.is_cleared_whole(state, target.object) => {
+                    Fill::Unknown
+                }
                 fill @ (Fill::Byte(0) | Fill::Input(_)) => fill,
                 _ => Fill::Unknown,
             },
         };
         if partly && under.input().is_none() { Fill::Unknown } else { under }
+    }
+
+    /// Zeros at the start may be only the first member's, and say nothing of members whose place is unknown.
+    fn is_cleared_whole(&self, state: &State, object: Sym) -> bool {
+        let mut spans = state.contents(object).into_iter().flat_map(|contents| contents.spans.iter().rev());
+        let cleared = spans.find(|span| span.lane == MAIN_LANE && span.fill == Fill::Byte(0));
+        cleared.is_none_or(|span| match self.size_of(state, object) {
+            Some(size) => size == self.sum(span.to),
+            None => self.storage(object) == Some(Storage::Stack),
+        })
     }
 
     /// Where any untrusted bytes among `size` at the target came from.
@@ -208,6 +221,15 @@ impl Machine<'_> {
         let (destination, source) = (self.consume(state, to), self.consume(state, from));
         let target = self.access(state, Access::write(destination, to, size).via(via))?;
         let source = self.access(state, Access::read(source, from, size).via(via))?;
+        if let (Some(target), Some(source), Some(bytes @ (2 | 4 | 8))) =
+            (target, source, size.sum.as_constant())
+            && via.is_some()
+            && self.size_of(state, target.object) == Some(size.sum)
+            && self.fill_at(state, &source, bytes).input().is_some()
+        {
+            // It reads a number, which is the same when it is read again.
+            self.load(state, &source, Type::word(8 * bytes as u8))?;
+        }
         match (target.map(|it| it.widened(self.range(state, &size.sum))), source) {
             (Some(target), Some(source)) => self.copy(state, &target, &source, &size.sum),
             (Some(target), None) => self.overwrite(state, &target, &size.sum, Fill::Unknown),

@@ -36,6 +36,11 @@ impl Machine<'_> {
                         self.assume(state, &Condition::Nonzero(difference))?;
                     }
                 }
+                Role::Derived { how: Derivation::Binary(BinaryOp::Rem), left, right }
+                    if is_zero || !range.contains(0) =>
+                {
+                    self.tie_to_quotient(state, symbol, left, right)?
+                }
                 // The lesser of two values that is found to be below one of them is the other.
                 Role::Derived { how: Derivation::Minimum, left, right } => {
                     for (one, other) in [(left, right), (right, left)] {
@@ -65,6 +70,32 @@ impl Machine<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Notes that `value <= limit`. Where that is too long to keep, the value is at least known to be limited.
+    pub(super) fn assume_at_most(&mut self, state: &mut State, value: &Linear, limit: &Linear) -> Step {
+        match value.minus(limit) {
+            Some(excess) => state.facts.assume_at_most_zero(&mut self.space, &excess)?,
+            None => self.guard(state, value),
+        }
+        Ok(())
+    }
+
+    /// After `length % 4 == 0`, the length is four times something.
+    fn tie_to_quotient(&mut self, state: &mut State, rest: Sym, dividend: Value, divisor: Value) -> Step {
+        let (dividend, Some(divisor @ 2..)) = (self.sum(dividend), self.sum(divisor).as_constant()) else {
+            return Ok(());
+        };
+        if !self.all_free(state, &dividend)
+            || self.has_counter(&dividend)
+            || self.range(state, &dividend).low < 0
+        {
+            return Ok(());
+        }
+        let whole = self.floor_divide(state, &dividend, divisor)?.scaled(divisor);
+        let difference = whole.and_then(|whole| dividend.minus(&whole)?.minus(&rest.into()));
+        let difference = difference.map(|it| self.settled(state, &it));
+        difference.map_or(Ok(()), |difference| state.facts.assume_zero(&mut self.space, &difference))
     }
 
     /// Whether testing a derived value may limit its operands in a way that no relation shows.

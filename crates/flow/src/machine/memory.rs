@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 use weakspot_ir::{Kind, Name, Type};
-use weakspot_values::{Linear, Range, Sym};
+use weakspot_values::{Linear, Marks, Range, Sym};
 
 use super::state::{Cell, Contents};
 use super::value::{ANY, patterns};
@@ -223,6 +223,12 @@ impl Machine<'_> {
             }
             _ => self.unknown(ty),
         };
+        if origin.is_some()
+            && self.storage(target.object) == Some(Storage::Stack)
+            && state.facts.marks(target.object).has(Marks::GUARDED)
+        {
+            state.facts.mark(&self.space, symbol, Marks::GUARDED);
+        }
         if remaining.is_some_and(|it| self.range(state, &it).low > 0) {
             state.facts.assume_nonzero(&mut self.space, &symbol.into())?;
         }

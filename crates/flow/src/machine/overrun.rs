@@ -1,7 +1,7 @@
 //! Whether an access stays in bounds.
 
 use weakspot_ir::{BinaryOp, Op, Operand};
-use weakspot_values::{Linear, Marks};
+use weakspot_values::{Linear, Marks, Sym};
 
 use super::{Access, Buffer, Derivation, Fill, Machine, Role, State, Step, Target, Term};
 use crate::rules::Event;
@@ -129,7 +129,7 @@ impl Machine<'_> {
         let shrunk = state.guesses > 0
             && (capacity.as_constant() == Some(0)
                 || !self.all_free(state, capacity) && range.low > 0 && !excess.symbols().is_empty());
-        if range.high <= 0 {
+        if range.high <= 0 || self.keeps_in_step(state, excess, range.high) {
             Bounds::Kept
         } else if may_stop
             || shrunk
@@ -157,6 +157,18 @@ impl Machine<'_> {
         } else {
             Bounds::Undecided
         }
+    }
+
+    /// Whether a loop would pass the end only by part of a stride, of a length that is a whole number of them.
+    fn keeps_in_step(&self, state: &State, excess: &Linear, worst: i128) -> bool {
+        let counter = excess.terms().find(|term| matches!(self.role(term.0), Role::Counter));
+        let Some(stride @ 2..) = counter.map(|term| i128::from(term.1.abs())) else { return false };
+        let is_multiple = |&symbol: &Sym| {
+            let rest = self.derived.get(&(Derivation::Binary(BinaryOp::Rem), symbol.into(), stride.into()));
+            rest.is_some_and(|&rest| state.facts.range_of(&self.space, rest).single() == Some(0))
+        };
+        worst <= (worst - excess.constant).rem_euclid(stride)
+            && excess.modulo_terms(stride).symbols().iter().all(is_multiple)
     }
 
     /// Whether an address may be another in the next lap, though it is a constant in this one.

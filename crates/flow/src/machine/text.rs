@@ -148,10 +148,24 @@ impl<'p> Machine<'p> {
         let cut = state.contents(target.object).and_then(|contents| contents.cut);
         let uncut = cut.filter(|cut| self.sum(cut.0) == target.offset).map(|cut| self.sum(cut.1));
         for limit in uncut.into_iter().chain((self.range(state, &room).high >= 0).then_some(room)) {
-            let excess = self.subtract(&length, &limit);
-            state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+            self.assume_at_most(state, &length, &limit)?;
         }
         Ok(length)
+    }
+
+    /// The cells beside the target that were set to `number`, or are bytes that were found to hold it.
+    pub(super) fn cells_holding<'s>(
+        &'s self,
+        state: &'s State,
+        target: &'s Target,
+        number: i128,
+    ) -> impl Iterator<Item = &'s Cell> {
+        state.contents(target.object).into_iter().flat_map(|contents| &contents.cells).filter(move |cell| {
+            cell.lane == target.lane
+                && cell.value != Value::UNSET
+                && (!cell.loaded || cell.size == 1)
+                && self.range(state, &self.sum(cell.value)).single() == Some(number)
+        })
     }
 
     /// The offset of the first zero known to follow the target.
@@ -159,10 +173,8 @@ impl<'p> Machine<'p> {
         let contents = state.contents(target.object)?;
         let high = |sum: &Linear| self.range(state, sum).high;
         let stored = contents.cells.iter().filter(|cell| cell.lane == target.lane && !cell.loaded);
-        let zeros = stored
-            .clone()
-            .filter(|cell| cell.value != Value::UNSET && self.sum(cell.value).as_constant() == Some(0));
-        let zeros = zeros
+        let zeros = self
+            .cells_holding(state, target, 0)
             .map(|cell| self.offset_of(cell))
             .filter(|at| self.at_most(state, &target.offset, at) != Some(false));
         // What was written over zeros ends where the writing did.

@@ -5,8 +5,8 @@ use weakspot_values::{Infeasible, Linear, Marks, Sym};
 
 use super::state::MAIN_LANE;
 use super::value::Meaning;
-use super::{Access, Control, Machine, Role, State, Step, Target, Value, What};
-use crate::naming::{Words, is_capitals, names_a_count};
+use super::{Access, Control, Machine, Role, State, Step, Target, Term, Value, What};
+use crate::naming::{Words, is_capitals, names_a_check, names_a_count};
 use crate::program::Binding;
 use crate::rules::Event;
 use crate::summary::Summary;
@@ -66,6 +66,9 @@ impl<'p> Machine<'p> {
             if writes {
                 self.clobber(state, value);
             }
+            if matches!(argument.value, Operand::Slot(_)) && call.to.is_some() && names_a_check(&name) {
+                self.trust_contents(state, &term);
+            }
             if summary.kept.contains(position) && !after_format {
                 self.escape(state, value);
             }
@@ -81,7 +84,7 @@ impl<'p> Machine<'p> {
         } else if summary.writes_globals && (in_source || !external) {
             self.clobber_shared(state, !external);
         }
-        if call.to.is_none() && (external || summary.may_exit) {
+        if call.to.is_none() && (external || summary.may_exit || callee.is_none() && in_source) {
             self.doubt(state, call, name, &judged, summary.may_exit);
         }
         if call.to.is_some() {
@@ -117,7 +120,14 @@ impl<'p> Machine<'p> {
 
     /// A pointer into data from outside, followed by an untrusted length, is that many bytes to the callee.
     fn show_spans(&mut self, state: &mut State, call: &Call, name: Name) -> Step {
+        let mut previous = None;
         for [buffer, count] in call.arguments.array_windows() {
+            // After a pointer into the same buffer, it is that one's end.
+            let object = self.evaluate(state, buffer.value).sum;
+            let object = self.base_of(&object);
+            if std::mem::replace(&mut previous, object) == object {
+                continue;
+            }
             let (Operand::Var(_), Operand::Var(_)) = (buffer.value, count.value) else { continue };
             let (pointer, size) = (self.evaluate(state, buffer.value), self.evaluate(state, count.value));
             let is_inside = |target: Target| {
@@ -143,6 +153,16 @@ impl<'p> Machine<'p> {
             }
         }
         Ok(())
+    }
+
+    /// `header_is_valid(&header)` may have tested any member.
+    fn trust_contents(&mut self, state: &mut State, pointer: &Term) {
+        let Some(object) = self.base_of(&pointer.sum) else { return };
+        state.facts.mark(&self.space, object, Marks::GUARDED);
+        let cells = state.contents(object).into_iter().flat_map(|contents| &contents.cells);
+        for value in cells.map(|cell| self.sum(cell.value)).collect::<Vec<_>>() {
+            self.guard_numbers(state, &value);
+        }
     }
 
     fn guard_numbers(&mut self, state: &mut State, sum: &Linear) {

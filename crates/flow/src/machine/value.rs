@@ -216,15 +216,21 @@ impl Machine<'_> {
         sum.unwrap_or_else(|| self.opaque(ANY).into())
     }
 
-    /// The same for a sum of two parts, which a test of it may be about.
-    fn too_long(&mut self, left: &Linear, right: &Linear) -> Linear {
+    /// The same for a sum of two parts, which a test of it may be about. It is the same each time it is computed.
+    fn too_long(&mut self, left: &Linear, right: &Linear, scale: i64) -> Linear {
+        let key = right.scaled(scale.into()).map(|right| (Derivation::Judgement, *left, right));
+        if let Some(&known) = key.and_then(|key| self.derived.get(&key)) {
+            return known.into();
+        }
         let role = match self.input_origin(left).or(self.input_origin(right)) {
             Some(_) => {
                 Role::Derived { how: Derivation::Judgement, left: self.keep(*left), right: self.keep(*right) }
             }
             None => Role::Number,
         };
-        self.symbol(ANY, role, Control::Opaque, Mark::NONE).into()
+        let symbol = self.symbol(ANY, role, Control::Opaque, Mark::NONE);
+        self.derived.extend(key.map(|key| (key, symbol)));
+        symbol.into()
     }
 
     pub fn add(&mut self, left: &Linear, right: &Linear) -> Linear {
@@ -232,7 +238,7 @@ impl Machine<'_> {
     }
 
     pub fn add_scaled(&mut self, left: &Linear, right: &Linear, scale: i64) -> Linear {
-        left.plus_scaled(right, scale).unwrap_or_else(|| self.too_long(left, right))
+        left.plus_scaled(right, scale).unwrap_or_else(|| self.too_long(left, right, scale))
     }
 
     pub fn subtract(&mut self, left: &Linear, right: &Linear) -> Linear {

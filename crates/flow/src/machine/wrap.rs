@@ -82,8 +82,7 @@ impl Machine<'_> {
             // Where a counter stops is up to tests of the wrapped value, which say nothing of the counter.
             sum.symbols().iter().for_each(|&symbol| state.facts.mark(&self.space, symbol, Marks::GUARDED));
         } else if range.low >= domain.low && self.has_free(state, &result) {
-            let excess = self.subtract(&result, sum);
-            state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+            self.assume_at_most(state, &result, sum)?;
         }
         result = self.settled(state, &result);
         Ok(result)

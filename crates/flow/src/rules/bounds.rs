@@ -105,7 +105,8 @@ fn claim(
     let plain =
         !guessed || !in_callee && !in_loop && !is_heap && (origin.is_some() || *basis == Basis::Certain);
     let unsure =
-        *basis == Basis::OffByOne || buffer.is_member && origin.is_none() || in_loop && machine.presumes();
+        // In an `#if` branch that wasn't chosen, sizes may be another configuration's.
+        *basis == Basis::OffByOne || (buffer.is_member || state.aside) && origin.is_none() || in_loop && machine.presumes();
     let claim =
         Claim::new(rule, if plain && !unsure { confidence_in(machine, origin) } else { Confidence::Medium });
     Some(if guessed && *basis == Basis::Certain { claim.provided(Proviso::OnEveryPath) } else { claim })

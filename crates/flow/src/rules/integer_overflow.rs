@@ -1,5 +1,5 @@
 use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Name, Op, Operand, Origin, Rule, Severity, Variable};
-use weakspot_values::{Marks, Range};
+use weakspot_values::{Marks, Range, Sym};
 
 use super::loop_shape::Loop;
 use super::{Event, confidence_in};
@@ -33,6 +33,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         Event::Size { given, size, purpose, call } if machine.input_origin(&size.sum).is_some() => {
             let used_as = format!("the size given to `{}`", call.name);
             match machine.wrapped_at(state, size) {
+                Some(wrap) if is_limited_since_cut(machine, state, wrap, size) => {}
                 Some(wrap) => report_wrap(machine, state, wrap, purpose, &used_as),
                 None if purpose == Purpose::Transfer => check_sign(machine, state, given, call.name),
                 None => check_narrow_target(machine, state, size, call),
@@ -75,6 +76,13 @@ fn check_limit(machine: &mut Machine, state: &State, total: &Term, (limit, opera
                 .advice("compare with the room that is left, as in `n > size - offset`".to_owned())
         });
     }
+}
+
+/// Whether a number was cut and then held to a limit, so that the program goes by what was left of it.
+fn is_limited_since_cut(machine: &Machine, state: &State, wrap: Mark, size: &Term) -> bool {
+    let What::Wrap { ty, truncation: true, .. } = machine.event(wrap).what else { return false };
+    let is_limited = |&symbol: &Sym| machine.range(state, &symbol.into()).high < Range::signed(ty.bits).high / 2;
+    ty.bits >= 32 && size.sum.symbols().iter().all(is_limited)
 }
 
 fn report_wrap(machine: &mut Machine, state: &State, wrap: Mark, purpose: Purpose, used_as: &str) {

@@ -181,6 +181,8 @@ pub enum Returns {
     Position,
     /// The next token, as from `strtok`.
     Token,
+    /// The next field at the cursor that the first argument points to, as from `strsep`.
+    Field,
     /// The number that the string spells. A second argument is set to where it ends.
     Number,
     /// Zero when the first two arguments are equal.

@@ -113,6 +113,10 @@ impl Machine<'_> {
         self.write_effects(state, call, printed, &mut done)?;
         for &argument in &behaviour.sanitises {
             self.guard(state, &call.term(argument).sum);
+            if behaviour.texts.contains(&argument) {
+                let length = self.read_text(state, call, argument.index())?.length;
+                self.guard(state, &length);
+            }
         }
         for &argument in &behaviour.changes {
             let pointer = self.value_of(state, call.operand(argument));

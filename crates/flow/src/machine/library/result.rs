@@ -36,6 +36,7 @@ impl Machine<'_> {
             Returns::SpanOf | Returns::SpanUntil if call.arguments.len() > 1 => self.span(state, call)?,
             Returns::Position if call.arguments.len() > 1 => return self.position(state, call, done.size),
             Returns::Token if reads_text => return self.token(state, call),
+            Returns::Field if reads_text => return self.next_field(state, call),
             Returns::Order if call.arguments.len() > 1 => self.order(state, call),
             Returns::Number if reads_text => self.parse_number(state, call)?,
             Returns::Class => {
@@ -45,6 +46,7 @@ impl Machine<'_> {
                     if self.has_free(state, &first.sum) { Control::Outcome } else { Control::Opaque };
                 self.symbol(Range::unsigned(16), role, control, state.trail).into()
             }
+            Returns::Permuted if let Some(constant) = self.unpermuted(&first.sum) => constant,
             Returns::Permuted => {
                 let given = self.range(state, &first.sum);
                 let widths = [
@@ -88,6 +90,14 @@ impl Machine<'_> {
             _ => self.unknown(ty).into(),
         };
         Ok(sum.into())
+    }
+
+    /// The constant whose bytes were swapped to make the sum, as in `htons(24)`.
+    pub(in crate::machine) fn unpermuted(&self, sum: &Linear) -> Option<Linear> {
+        let Role::Derived { how: Derivation::Permutation, left, .. } = *self.role(sum.as_symbol()?) else {
+            return None;
+        };
+        Some(self.sum(left)).filter(|it| it.symbols().is_empty())
     }
 
     fn fetch_text(&mut self, state: &mut State, call: &LibraryCall) -> Term {

@@ -91,8 +91,7 @@ impl Machine<'_> {
                 let length =
                     Linear::from(self.number(Range::new(0, width.unwrap_or(LONGEST)), source.origin));
                 if let Some(left) = source.left.filter(|left| self.range(state, left).high >= 0) {
-                    let excess = self.subtract(&length, &left);
-                    state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+                    self.assume_at_most(state, &length, &left)?;
                 }
                 let allow_list = directive.set.first().is_some_and(|&first| first != b'^');
                 let unit = if directive.modifier == b"l" { WIDE } else { 1 };

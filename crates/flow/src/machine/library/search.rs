@@ -5,7 +5,7 @@ use weakspot_values::library::Returns;
 use weakspot_values::{Linear, Range};
 
 use super::{Failure, LibraryCall, Text};
-use crate::machine::state::MAIN_LANE;
+use crate::machine::state::{Cell, MAIN_LANE};
 use crate::machine::{Control, Machine, Mark, Role, State, Step, Target, Term};
 
 impl Machine<'_> {
@@ -67,7 +67,12 @@ impl Machine<'_> {
             *self.searches.entry(key).or_insert(self.site) == self.site
         });
         let may_lack = first_search && (size.is_some() || self.range(state, &length).low <= 1);
+        let is_there = text.target.zip(character).is_some_and(|(target, [character])| {
+            self.cells_holding(state, &target, character.into())
+                .any(|cell| self.offset_of(cell) == target.offset)
+        });
         let failure = match origin {
+            _ if is_there => Failure::RuledOut,
             Some(_) if may_lack => Failure::Happens,
             Some(_) => Failure::RuledOut,
             None if self.may_lack(&haystack, sought) => Failure::Happens,
@@ -82,7 +87,13 @@ impl Machine<'_> {
         };
         let last = self.subtract(&length, &matched);
         let distance = self.count_up_to(state, 0, &last, self.origin_of_places(&text))?;
-        Ok(Term { sum: self.add(&haystack.sum, &distance), ..haystack })
+        let found = Term { sum: self.add(&haystack.sum, &distance), ..haystack };
+        if let Some(target) = self.locate(state, &found).filter(|_| character == Some([0])) {
+            let zero = self.keep(0);
+            let cell = Cell { loaded: true, ..self.cell_at(&target, 1, zero) };
+            self.add_cell(state, target.object, cell);
+        }
+        Ok(found)
     }
 
     /// A token is modelled as a string of its own, no longer than the one being split.
@@ -99,22 +110,44 @@ impl Machine<'_> {
             self.locate(state, self.term(pointer))
         } else {
             let (pointer, target) = (self.keep(call.arguments[0]), self.locate(state, &call.arguments[0]));
-            let cell = crate::machine::state::Cell {
-                loaded: true,
-                ..self.cell_at(&saved, pointer_type.bits / 8, pointer)
-            };
+            let cell = Cell { loaded: true, ..self.cell_at(&saved, pointer_type.bits / 8, pointer) };
             self.contents_mut(state, object).cells = [cell].into_iter().collect();
             target
         };
         let text = self.text_at(state, source, 1)?;
         let Some(origin) = text.origin else { return Ok(self.unknown(pointer_type).into()) };
         self.fail_with_null(state, call, Failure::Happens);
-        let token = self.input_text(state, origin, None);
-        let length = self.text_length(state, &Target { object: token, ..saved })?;
-        let excess = self.subtract(&length, &text.length);
-        state.facts.assume_at_most_zero(&mut self.space, &excess)?;
-        state.facts.assume_at_most_zero(&mut self.space, &length.negated().offset(1))?;
-        Ok(token.into())
+        self.piece_of(state, &text, origin, 1)
+    }
+
+    /// The same for a function that moves a cursor, and may give an empty string.
+    pub(super) fn next_field(&mut self, state: &mut State, call: &LibraryCall) -> Step<Term> {
+        let pointer_type = Type::pointer(self.size_type().bits);
+        if let Some(cursor) = self.locate(state, &call.arguments[0]) {
+            let rest = self.load(state, &cursor, pointer_type)?;
+            let source = self.locate(state, self.term(rest));
+            let text = self.text_at(state, source, 1)?;
+            if let Some(origin) = text.origin {
+                self.fail_with_null(state, call, Failure::RuledOut);
+                self.escape(state, rest);
+                let rest = self.piece_of(state, &text, origin, 0)?;
+                let rest = self.keep(rest);
+                self.store(state, &cursor, rest, pointer_type.bits / 8)?;
+                return self.piece_of(state, &text, origin, 0);
+            }
+        }
+        let cursor = self.keep(call.arguments[0]);
+        self.clobber(state, cursor);
+        Ok(self.unknown(pointer_type).into())
+    }
+
+    fn piece_of(&mut self, state: &mut State, text: &Text, origin: Mark, least: i128) -> Step<Term> {
+        let object = self.input_text(state, origin, None);
+        let start = Target { object, lane: MAIN_LANE, offset: 0.into(), extent: Range::ALL };
+        let length = self.text_length(state, &start)?;
+        self.assume_at_most(state, &length, &text.length)?;
+        state.facts.assume_at_most_zero(&mut self.space, &length.negated().offset(least))?;
+        Ok(object.into())
     }
 
     pub(super) fn order(&mut self, state: &mut State, call: &LibraryCall) -> Linear {

@@ -40,8 +40,7 @@ impl Machine<'_> {
         } else {
             let length = self.any_length(0, WIDE, self.input_in(state, target, &room));
             if self.range(state, &room).high >= 0 {
-                let excess = self.subtract(&length, &room);
-                state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+                self.assume_at_most(state, &length, &room)?;
             }
             length
         };

@@ -65,8 +65,7 @@ impl Machine<'_> {
                 call.behaviour.returns == Returns::BufferOrNull && self.range(state, &size.sum).low != 1,
             );
             let length = self.any_length(least, call.unit(), origin);
-            let excess = self.subtract(&length.offset(call.unit()), &size.sum);
-            state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+            self.assume_at_most(state, &length.offset(call.unit()), &size.sum)?;
             if let Some(target) = target {
                 self.overwrite(state, &target, &size.sum, Fill::Unknown);
                 self.write_text(state, &target, &length, origin);
@@ -191,8 +190,7 @@ impl Machine<'_> {
     ) -> Step<Linear> {
         let high = self.range(state, most).high.clamp(least, i32::MAX.into());
         let count = Linear::from(self.number(Range::new(least, high), origin));
-        let excess = self.subtract(&count, most);
-        state.facts.assume_at_most_zero(&mut self.space, &excess)?;
+        self.assume_at_most(state, &count, most)?;
         Ok(count)
     }
 }
