@@ -154,6 +154,12 @@ pub(crate) fn names_a_throw(name: &str) -> bool {
     words.first() == "throw" && !words.has(&["fatal"])
 }
 
+/// A function that says whether something is well formed.
+pub fn names_a_check(name: &str) -> bool {
+    let words = Words::of(name);
+    words.has(&["check", "validate", "valid", "sane"]) && !words.has(&["crc", "sum", "checksum", "magic"])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -166,10 +172,4 @@ mod tests {
         assert!(names_a_maker("list_new", "list_delete") && !names_a_maker("list_find", "list_delete"));
         assert!(names_a_failure("ACME_ERR_RANGE") && !names_a_failure("ACME_ERR_NONE"));
     }
-}
-
-/// A function that says whether something is well formed.
-pub fn names_a_check(name: &str) -> bool {
-    let words = Words::of(name);
-    words.has(&["check", "validate", "valid", "sane"]) && !words.has(&["crc", "sum", "checksum", "magic"])
 }
