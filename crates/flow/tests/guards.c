@@ -222,3 +222,17 @@ const char *fixed_index_of_an_option(int argc, char **argv) {
     int index = 0;
     return getopt_long(argc, argv, "", options, &index) == 0 ? options[index].name : NULL;
 }
+
+struct hooks { void (*trace)(int); };
+
+void flawed_callback_is_no_assertion(FILE *file, struct hooks *hooks) {
+    int table[8], slot = fgetc(file) & 15;
+    hooks->trace(slot);
+    table[slot] = 1; // expect: buffer-overflow
+}
+
+void flawed_reader_is_no_assertion(FILE *file) {
+    char frame[16];
+    int length = fgetc(file) & 255;
+    uart_read(frame, length); // expect: buffer-overflow
+}

@@ -84,7 +84,8 @@ impl<'p> Machine<'p> {
         } else if summary.writes_globals && (in_source || !external) {
             self.clobber_shared(state, !external);
         }
-        if call.to.is_none() && (external || summary.may_exit || callee.is_none() && in_source) {
+        let is_callback = in_source && callee.is_none() && matches!(call.callee, Operand::Var(_));
+        if call.to.is_none() && (external || summary.may_exit || is_callback) {
             self.doubt(state, call, name, &judged, summary.may_exit);
         }
         if call.to.is_some() {
@@ -179,7 +180,7 @@ impl<'p> Machine<'p> {
         let rest = &block.instructions[self.site.index as usize + 1..];
         let ends_branch = matches!(block.terminator, Terminator::Jump(_))
             && rest.iter().all(|it| matches!(it.op, Op::Unknown { .. }));
-        let shouts = is_capitals(&name);
+        let shouts = !name.is_empty() && is_capitals(&name);
         let here = self.location(self.site);
         let decisions = self.history(state.trail).take(8).map_while(|(_, event)| match event.what {
             What::Decision { to, subject, .. } if event.site.routine == self.site.routine => {
