@@ -49,12 +49,17 @@ fn check_skipping(machine: &mut Machine, state: &State, call: &LibraryCall) {
         && shape.ops().filter(|op| matches!(op, Op::Call(_) | Op::Store { .. })).count() == 1
         && !shape.ops().any(|op| matches!(op, Op::Offset { index: Operand::Const(..0), .. }))
         && let Some((exit, test, stays)) = shape.only_exit()
-        && (exit.block, Some(test.left), test.right) == (machine.site.block, call.call.to.map(Operand::Var), Operand::Const(0))
+        && (exit.block, Some(test.left), test.right)
+            == (machine.site.block, call.call.to.map(Operand::Var), Operand::Const(0))
         && stays == (test.comparison == Comparison::NotEqual)
     {
         machine.report(state, Claim::new(&RULE, Confidence::Medium), |_| {
-            let message = format!("the loop runs past the end of the text, because `{}` also finds a terminator", call.name);
-            Report::new(125, message, "true for a zero too").advice("test for the terminator first".to_owned())
+            let message = format!(
+                "the loop runs past the end of the text, because `{}` also finds a terminator",
+                call.name
+            );
+            Report::new(125, message, "true for a zero too")
+                .advice("test for the terminator first".to_owned())
         });
     }
 }

@@ -48,17 +48,25 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 
 /// `strncat`'s count is of the characters that it adds, so the buffer's whole size is never a limit.
 fn check_appending(machine: &mut Machine, state: &State, call: &LibraryCall) {
-    if let Some(WritesText { to, from: Some(from), count: Some(count), append: true, .. }) = call.behaviour.writes_text
+    if let Some(WritesText { to, from: Some(from), count: Some(count), append: true, .. }) =
+        call.behaviour.writes_text
         && let Some(target) = machine.locate(state, &call.term(to))
         && let Some(buffer) = machine.buffers(state, &call.term(to), &target).next()
         && call.term(count).sum == buffer.capacity
-        && machine.locate(state, &call.term(from)).is_some_and(|text| machine.size_of(state, text.object).is_none())
+        && machine
+            .locate(state, &call.term(from))
+            .is_some_and(|text| machine.size_of(state, text.object).is_none())
         && machine.routine().unit.origin == Origin::Source
     {
         machine.report(state, Claim::new(&RULE, Confidence::Medium), |_| {
-            let message = format!("`{}` may add all of the size of `{}` to what that holds", call.name, buffer.name);
-            Report::new(787, message, "the count leaves no room for the text that is there, or for the terminator")
-                .advice("give it the size, less the present length, less one".to_owned())
+            let message =
+                format!("`{}` may add all of the size of `{}` to what that holds", call.name, buffer.name);
+            Report::new(
+                787,
+                message,
+                "the count leaves no room for the text that is there, or for the terminator",
+            )
+            .advice("give it the size, less the present length, less one".to_owned())
         });
     }
 }

@@ -20,7 +20,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let Event::Divide { divisor } = event else { return };
     if let Some(confidence) = confidence(machine, state, &divisor.sum) {
         machine.report(state, Claim::new(&RULE, confidence), |_| {
-            Report::new(369, "the divisor can be zero".to_owned(), "nothing on this path rules out zero").about(divisor.sum)
+            Report::new(369, "the divisor can be zero".to_owned(), "nothing on this path rules out zero")
+                .about(divisor.sum)
         });
     }
 }
@@ -30,14 +31,18 @@ fn confidence(machine: &mut Machine, state: &State, divisor: &Linear) -> Option<
         Some(false) => None,
         Some(true) if !machine.has_free(state, divisor) => {
             let tested = divisor.as_symbol().and_then(|symbol| zero_test(machine, state, symbol));
-            let guesses = tested.map_or(state.guesses, |test| machine.guesses_since(state, test).saturating_sub(1));
+            let guesses =
+                tested.map_or(state.guesses, |test| machine.guesses_since(state, test).saturating_sub(1));
             (guesses == 0).then_some(if tested.is_some() { Confidence::Medium } else { Confidence::High })
         }
         _ => {
             let mut state = state.clone();
             machine.refresh(&mut state, divisor).ok()?;
-            let reaches = machine.can_exceed(&state, divisor, -1) && machine.can_exceed(&state, &divisor.negated(), -1);
-            let possible = reaches && machine.all_free(&state, divisor) && state.facts.assume_zero(&mut machine.space, divisor).is_ok();
+            let reaches =
+                machine.can_exceed(&state, divisor, -1) && machine.can_exceed(&state, &divisor.negated(), -1);
+            let possible = reaches
+                && machine.all_free(&state, divisor)
+                && state.facts.assume_zero(&mut machine.space, divisor).is_ok();
             possible.then(|| confidence_in(machine, machine.input_origin(divisor)))
         }
     }

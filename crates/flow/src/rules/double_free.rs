@@ -24,13 +24,16 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     {
         // A wrapper that made both releases only did as it was told.
         let wrapper = machine.calls().last().filter(|_| machine.event(first).site == machine.site);
-        let claim = Claim::new(&RULE, confidence).rooted_in(first).at(wrapper.map_or(machine.site, |call| call.0));
+        let claim =
+            Claim::new(&RULE, confidence).rooted_in(first).at(wrapper.map_or(machine.site, |call| call.0));
         machine.report(state, claim, |machine| {
             let is_handle = matches!(family, Family::Stream | Family::Descriptor);
-            let (cwe, thing, verb) = if is_handle { (1341, "a handle", "closed") } else { (415, "a block", "freed") };
+            let (cwe, thing, verb) =
+                if is_handle { (1341, "a handle", "closed") } else { (415, "a block", "freed") };
             let thing = if wrapper.is_some() { thing.to_owned() } else { machine.quote(operand, thing) };
             let message = format!("{thing} is {verb} twice");
-            let report = Report::new(cwe, message, format!("`{}` releases it again", call.name)).caused_by(first);
+            let report =
+                Report::new(cwe, message, format!("`{}` releases it again", call.name)).caused_by(first);
             if is_handle { report.severity(Severity::Medium) } else { report }
         });
     }
@@ -38,7 +41,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
 
 /// The guesses since a release. One that a callee made on a guess, as with a reference count, is no evidence.
 pub(super) fn doubts(machine: &Machine, state: &State, release: Mark) -> u32 {
-    let step = |what: What| i32::from(matches!(what, What::Leave)) - i32::from(matches!(what, What::Enter(_)));
+    let step =
+        |what: What| i32::from(matches!(what, What::Leave)) - i32::from(matches!(what, What::Enter(_)));
     // How many of the calls that were open at the release have returned since.
     let since = machine.history(state.trail).take_while(|it| it.0 > release);
     let mut open = since.fold(0, |returned, (_, event)| (returned + step(event.what)).max(0));

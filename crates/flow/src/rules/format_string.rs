@@ -28,6 +28,7 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             Some((_, wrapper)) => ("text".to_owned(), machine.program.routine(wrapper).function.name),
             None => (machine.quote(operand, "text"), call.name),
         };
-        Report::new(134, format!("untrusted {text} is the format of `{function}`"), "any `%` in it is obeyed").caused_by(origin)
+        Report::new(134, format!("untrusted {text} is the format of `{function}`"), "any `%` in it is obeyed")
+            .caused_by(origin)
     });
 }

@@ -1,4 +1,6 @@
-use weakspot_ir::{BinaryOp, Comparison, Confidence, Kind, Name, Op, Operand, Origin, Rule, Severity, Variable};
+use weakspot_ir::{
+    BinaryOp, Comparison, Confidence, Kind, Name, Op, Operand, Origin, Rule, Severity, Variable,
+};
 use weakspot_values::{Marks, Range, Sym};
 
 use super::loop_shape::Loop;
@@ -39,20 +41,30 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
                 None => check_narrow_target(machine, state, size, call),
             }
         }
-        Event::Access { access, bounds: Bounds::Undecided, .. } if access.pointer.note != Mark::NONE && !state.speculative => {
+        Event::Access { access, bounds: Bounds::Undecided, .. }
+            if access.pointer.note != Mark::NONE && !state.speculative =>
+        {
             if let Some(wrap) = machine.wrapped_at(state, &access.pointer) {
                 report_wrap(machine, state, wrap, Purpose::Transfer, "an index");
             }
         }
-        Event::Test { test, left, right } if matches!(test.comparison, Comparison::Less | Comparison::LessOrEqual) => {
+        Event::Test { test, left, right }
+            if matches!(test.comparison, Comparison::Less | Comparison::LessOrEqual) =>
+        {
             check_limit(machine, state, left, (right, test.right));
             check_limit(machine, state, right, (left, test.left));
         }
-        Event::Length { given, callee } if given.sum.constant < 0 && given.sum.terms().all(|it| it.1 > 0 && machine.is_field(it.0)) => check_sign(machine, state, given, callee),
-        Event::Subtract { left, right } if machine.depth() == 0 && !state.blind => match right.sum.as_constant() {
-            Some(taken) => check_least(machine, state, left, taken),
-            None => check_remainder(machine, state, left, right),
-        },
+        Event::Length { given, callee }
+            if given.sum.constant < 0 && given.sum.terms().all(|it| it.1 > 0 && machine.is_field(it.0)) =>
+        {
+            check_sign(machine, state, given, callee)
+        }
+        Event::Subtract { left, right } if machine.depth() == 0 && !state.blind => {
+            match right.sum.as_constant() {
+                Some(taken) => check_least(machine, state, left, taken),
+                None => check_remainder(machine, state, left, right),
+            }
+        }
         _ => {}
     }
 }
@@ -62,26 +74,40 @@ fn check_limit(machine: &mut Machine, state: &State, total: &Term, (limit, opera
     let event = *machine.event(total.note);
     let What::Wrap { exact, ty, truncation: false } = event.what else { return };
     let exact = machine.sum(exact);
-    let is_sum = matches!(machine.op_at(event.site), Some(Op::Binary { op: BinaryOp::Add | BinaryOp::Mul, .. }));
+    let is_sum =
+        matches!(machine.op_at(event.site), Some(Op::Binary { op: BinaryOp::Add | BinaryOp::Mul, .. }));
     // `a + b < a` is the test for a wrap.
-    let independent = !limit.sum.symbols().is_empty() && limit.sum.symbols().iter().all(|&it| exact.factor_of(it) == 0);
+    let independent =
+        !limit.sum.symbols().is_empty() && limit.sum.symbols().iter().all(|&it| exact.factor_of(it) == 0);
     let presumed = machine.input_origin(&exact).is_some_and(|origin| machine.is_presumed(origin));
     let adjoining = (event.site.routine, event.site.block) == (machine.site.routine, machine.site.block);
     let is_length = || Words::of(&machine.quote(operand, "")).iter().any(names_a_remainder);
-    if is_sum && adjoining && independent && presumed && ty.bits <= 32 && machine.wrapped_at(state, total).is_some() && is_length() {
-        machine.report(state, Claim::new(&RULE, Confidence::Medium).at(event.site).rooted_in(total.note), |_| {
-            let message = format!("a length check compares a result that can overflow {} bits", ty.bits);
-            Report::new(190, message, "a huge value wraps around here, and passes")
-                .about(exact)
-                .advice("compare with the room that is left, as in `n > size - offset`".to_owned())
-        });
+    if is_sum
+        && adjoining
+        && independent
+        && presumed
+        && ty.bits <= 32
+        && machine.wrapped_at(state, total).is_some()
+        && is_length()
+    {
+        machine.report(
+            state,
+            Claim::new(&RULE, Confidence::Medium).at(event.site).rooted_in(total.note),
+            |_| {
+                let message = format!("a length check compares a result that can overflow {} bits", ty.bits);
+                Report::new(190, message, "a huge value wraps around here, and passes")
+                    .about(exact)
+                    .advice("compare with the room that is left, as in `n > size - offset`".to_owned())
+            },
+        );
     }
 }
 
 /// Whether a number was cut and then held to a limit, so that the program goes by what was left of it.
 fn is_limited_since_cut(machine: &Machine, state: &State, wrap: Mark, size: &Term) -> bool {
     let What::Wrap { ty, truncation: true, .. } = machine.event(wrap).what else { return false };
-    let is_limited = |&symbol: &Sym| machine.range(state, &symbol.into()).high < Range::signed(ty.bits).high / 2;
+    let is_limited =
+        |&symbol: &Sym| machine.range(state, &symbol.into()).high < Range::signed(ty.bits).high / 2;
     ty.bits >= 32 && size.sum.symbols().iter().all(is_limited)
 }
 
@@ -93,10 +119,12 @@ fn report_wrap(machine: &mut Machine, state: &State, wrap: Mark, purpose: Purpos
     }
     let exact = machine.sum(exact);
     let results = machine.tight_range(state, &exact);
-let below = results.high < 0 || ty.kind == Kind::Unsigned && results.within(Range::signed(ty.bits));
-    let is_roundabout = machine.guesses_since(state, wrap) > MOST_GUESSES && machine.routine().unit.origin == Origin::Source;
-let confidence = if is_roundabout { Confidence::Medium } else { confidence_in(machine, machine.input_origin(&exact)) };
-let claim = Claim::new(&RULE, confidence).rooted_in(wrap);
+    let below = results.high < 0 || ty.kind == Kind::Unsigned && results.within(Range::signed(ty.bits));
+    let is_roundabout =
+        machine.guesses_since(state, wrap) > MOST_GUESSES && machine.routine().unit.origin == Origin::Source;
+    let confidence =
+        if is_roundabout { Confidence::Medium } else { confidence_in(machine, machine.input_origin(&exact)) };
+    let claim = Claim::new(&RULE, confidence).rooted_in(wrap);
     // Signed overflow is a fault in itself. Unsigned wrap-around is one only where the result does harm.
     let at_arithmetic = purpose == Purpose::Allocation || ty.kind == Kind::Signed;
     let sink = machine.note(state, What::Used);
@@ -106,9 +134,20 @@ let claim = Claim::new(&RULE, confidence).rooted_in(wrap);
             () if below => (191, "a difference that can go below zero".to_owned()),
             () => (190, format!("a result that can overflow {} bits", ty.bits)),
         };
-        let label = if at_arithmetic { "untrusted data can make this wrap around" } else { "the wrapped value is used here" };
-        let report = Report::new(cwe, format!("{what} becomes {used_as}"), label).about(exact).caused_by(wrap).caused_by(sink);
-        if below { report.advice("reject a value smaller than what is subtracted from it".to_owned()) } else { report }
+        let label = if at_arithmetic {
+            "untrusted data can make this wrap around"
+        } else {
+            "the wrapped value is used here"
+        };
+        let report = Report::new(cwe, format!("{what} becomes {used_as}"), label)
+            .about(exact)
+            .caused_by(wrap)
+            .caused_by(sink);
+        if below {
+            report.advice("reject a value smaller than what is subtracted from it".to_owned())
+        } else {
+            report
+        }
     });
 }
 
@@ -128,7 +167,8 @@ fn check_narrow_target(machine: &mut Machine, state: &State, size: &Term, call: 
         && total.is_some_and(|total| machine.can_exceed(state, &total, u32::MAX.into()))
     {
         machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(origin), |_| {
-            let message = format!("the size given to `{}` can overflow where `size_t` has 32 bits", call.name);
+            let message =
+                format!("the size given to `{}` can overflow where `size_t` has 32 bits", call.name);
             Report::new(190, message, "untrusted data can make this wrap around").about(size.sum)
         });
     }
@@ -137,31 +177,44 @@ fn check_narrow_target(machine: &mut Machine, state: &State, size: &Term, call: 
 /// `left -= taken` in a parser's loop, where `left` is unsigned and came from elsewhere.
 fn check_remainder(machine: &mut Machine, state: &State, left: &Term, taken: &Term) {
     let Some(&Op::Binary { to, .. }) = machine.op_at(machine.site) else { return };
-    let Variable { name: Some(name), ty } = machine.routine().function.variables[to.0 as usize] else { return };
+    let Variable { name: Some(name), ty } = machine.routine().function.variables[to.0 as usize] else {
+        return;
+    };
     let Some(excess) = taken.sum.minus(&left.sum).filter(|_| ty.kind == Kind::Unsigned) else { return };
-    if left.sum.symbols().is_empty() || machine.has_free(state, &left.sum) || Loop::around(machine).is_none() {
+    if left.sum.symbols().is_empty() || machine.has_free(state, &left.sum) || Loop::around(machine).is_none()
+    {
         return;
     }
     let untested = machine.all_free(state, &taken.sum)
         && !state.facts.is_related(&taken.sum)
         && machine.range(state, &taken.sum).high >= u8::MAX.into();
-    if (untested || (1..=NEAR_MISS).contains(&machine.tight_range(state, &excess).high)) && names_a_remainder(&name) {
-        let claim = Claim::new(&RULE, Confidence::Medium).rooted_in(machine.input_origin(&taken.sum).unwrap_or_default());
+    if (untested || (1..=NEAR_MISS).contains(&machine.tight_range(state, &excess).high))
+        && names_a_remainder(&name)
+    {
+        let claim = Claim::new(&RULE, Confidence::Medium)
+            .rooted_in(machine.input_origin(&taken.sum).unwrap_or_default());
         machine.report(state, claim, |_| {
-            Report::new(191, format!("untrusted data can take more from `{name}` than is left"), "this can go below zero")
-                .about(taken.sum)
-                .advice("reject an item that is longer than what is left, with its header and padding".to_owned())
+            Report::new(
+                191,
+                format!("untrusted data can take more from `{name}` than is left"),
+                "this can go below zero",
+            )
+            .about(taken.sum)
+            .advice("reject an item that is longer than what is left, with its header and padding".to_owned())
         });
     }
 }
 
 fn check_sign(machine: &mut Machine, state: &State, given: &Term, callee: Name) {
     // Read as unsigned, it passed a test only on the guess that the limit is huge too.
-    let is_excluded = state.guesses > 0 && given.sum.as_symbol().is_some() && machine.range(state, &given.sum).high < 0 && state.facts.is_related(&given.sum);
+    let is_excluded = state.guesses > 0
+        && given.sum.as_symbol().is_some()
+        && machine.range(state, &given.sum).high < 0
+        && state.facts.is_related(&given.sum);
     if !is_excluded && machine.can_exceed(state, &given.sum.negated(), 0) {
         let claim = Claim::new(&RULE, confidence_in(machine, machine.input_origin(&given.sum)));
-let field = given.sum.symbols().first().filter(|&&it| machine.is_field(it));
-let claim = field.map_or(claim, |&field| claim.rooted_at(machine.meaning(field).made_at));
+        let field = given.sum.symbols().first().filter(|&&it| machine.is_field(it));
+        let claim = field.map_or(claim, |&field| claim.rooted_at(machine.meaning(field).made_at));
         machine.report(state, claim, |_| {
             let message = format!("a negative length reaches `{callee}`, which reads it as a huge one");
             let cwe = if given.sum.as_symbol().is_some() { 195 } else { 191 };
@@ -176,15 +229,25 @@ let claim = field.map_or(claim, |&field| claim.rooted_at(machine.meaning(field).
 fn check_least(machine: &mut Machine, state: &State, length: &Term, taken: i128) {
     let Some(symbol) = length.sum.as_symbol() else { return };
     let (range, marks) = (state.facts.range_of(&machine.space, symbol), state.facts.marks(symbol));
-    if range.low > 1 && (1..=NEAR_MISS).contains(&(taken - range.low)) && range.high >= taken && marks.has(Marks::COMPARED) && !marks.has(Marks::GUARDED)
+    if range.low > 1
+        && (1..=NEAR_MISS).contains(&(taken - range.low))
+        && range.high >= taken
+        && marks.has(Marks::COMPARED)
+        && !marks.has(Marks::GUARDED)
         && let Some(&Op::Binary { left, .. }) = machine.op_at(machine.site)
         && machine.routine().unit.origin == Origin::Source
         && Words::of(&machine.quote(left, "")).iter().any(names_a_remainder)
     {
         let claim = Claim::new(&RULE, Confidence::Medium).rooted_at(machine.meaning(symbol).made_at);
-machine.report(state, claim, |machine| {
-            let message = format!("{} is tested to be at least {}, and {taken} is taken from it", machine.quote(left, ""), range.low);
-            Report::new(191, message, "this can go below zero").about(symbol).advice(format!("reject a value below {taken}"))
+        machine.report(state, claim, |machine| {
+            let message = format!(
+                "{} is tested to be at least {}, and {taken} is taken from it",
+                machine.quote(left, ""),
+                range.low
+            );
+            Report::new(191, message, "this can go below zero")
+                .about(symbol)
+                .advice(format!("reject a value below {taken}"))
         });
     }
 }

@@ -57,13 +57,23 @@ fn check_edge(machine: &mut Machine, state: &State, to: u32) {
         let held = machine.sum(machine.variables(state)[holder.0 as usize]);
         let exists = state.blind || held.as_symbol().is_some_and(|it| machine.exists(state, it));
         // One that is followed from its making is reported there.
-        let followed = held.as_symbol().is_some_and(|it| state.life(it) == Life::Owned && machine.guesses_since(state, machine.meaning(it).origin) <= MOST_GUESSES);
+        let followed = held.as_symbol().is_some_and(|it| {
+            state.life(it) == Life::Owned
+                && machine.guesses_since(state, machine.meaning(it).origin) <= MOST_GUESSES
+        });
         if !exists || followed {
             continue;
         }
-        let made = machine.note_at(state, Site { block: made.0, index: made.1, ..machine.site }, What::Allocated(maker));
+        let made = machine.note_at(
+            state,
+            Site { block: made.0, index: made.1, ..machine.site },
+            What::Allocated(maker),
+        );
         machine.report(state, Claim::new(&RULE, Confidence::Medium), |machine| {
-            let message = format!("{} from `{maker}` isn't given to `{releaser}` on this way out", machine.quote(Operand::Var(holder), "the result"));
+            let message = format!(
+                "{} from `{maker}` isn't given to `{releaser}` on this way out",
+                machine.quote(Operand::Var(holder), "the result")
+            );
             Report::new(401, message, "the other side of this test releases it").caused_by(made)
         });
     }
@@ -86,22 +96,33 @@ fn report(machine: &mut Machine, state: &State, resource: Sym, at_exit: bool) {
     // A descriptor that is known by its number, such as a standard one, can still be closed by it.
     if machine.storage(resource) == Some(Storage::Resource(Family::Descriptor)) {
         let numbers = state.facts.range_of(&machine.space, resource);
-        if numbers.high <= STANDARD_ERROR || numbers.single().is_some() || state.facts.is_related(&resource.into()) {
+        if numbers.high <= STANDARD_ERROR
+            || numbers.single().is_some()
+            || state.facts.is_related(&resource.into())
+        {
             return;
         }
     }
     // Whoever repeats an option on the command line only wastes their own memory.
-    let from_command_line = |origin| matches!(machine.event(origin).what, What::Input(source) if source == COMMAND_LINE);
+    let from_command_line =
+        |origin| matches!(machine.event(origin).what, What::Input(source) if source == COMMAND_LINE);
     if state.contents(resource).and_then(|contents| contents.input()).is_some_and(from_command_line) {
         return;
     }
     let (site, maker) = machine.handed_over_at(state, made);
     // A stripped program's entry points have no names to know them by, and its wrappers none to report.
-    if machine.routine().unit.origin == Origin::Binary && at_exit && (state.guesses > 0 || site != machine.event(made).site) {
+    if machine.routine().unit.origin == Origin::Binary
+        && at_exit
+        && (state.guesses > 0 || site != machine.event(made).site)
+    {
         return;
     }
     // Once opaque values have a say, it counts only if some other path shows that releasing it was meant.
-    let meant = if at_exit && state.guesses > 0 && !fails(machine, state) { Proviso::Corroborated } else { Proviso::None };
+    let meant = if at_exit && state.guesses > 0 && !fails(machine, state) {
+        Proviso::Corroborated
+    } else {
+        Proviso::None
+    };
     let claim = Claim::new(&RULE, confidence).provided(meant);
     let end = machine.note(state, What::Lost { at_exit });
     machine.report(state, claim.at(site), |machine| {
@@ -120,7 +141,8 @@ impl Machine<'_> {
     fn handed_over_at(&self, state: &State, made: crate::machine::Mark) -> (Site, weakspot_ir::Name) {
         let event = self.event(made);
         let mut call = (event.site, if let What::Allocated(by) = event.what { by } else { "".into() });
-        let is_descriptor = matches!(self.op_at(event.site), Some(Op::Call(call)) if call.returns.kind == Kind::Signed);
+        let is_descriptor =
+            matches!(self.op_at(event.site), Some(Op::Call(call)) if call.returns.kind == Kind::Signed);
         let mut returns = 0;
         for (_, earlier) in self.history(made) {
             match earlier.what {
@@ -129,7 +151,9 @@ impl Machine<'_> {
                 What::Enter(callee) => {
                     let function = self.program.routine(callee).function;
                     let finished = self.calls().all(|open| open.1 != callee) && state.trail > made;
-                    if !finished || !is_descriptor && !matches!(function.returns.kind, Kind::Pointer | Kind::Unknown) {
+                    if !finished
+                        || !is_descriptor && !matches!(function.returns.kind, Kind::Pointer | Kind::Unknown)
+                    {
                         break;
                     }
                     call = (earlier.site, function.name);

@@ -24,7 +24,8 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     let &Event::Access { access, target, .. } = event else { return };
     match target {
         Some(target) if state.facts.range_of(&machine.space, target.object).low > 0 => {}
-        _ if machine.range(state, &access.size.sum).low <= 0 && !machine.can_exceed(state, &access.size.sum, 0) => {}
+        _ if machine.range(state, &access.size.sum).low <= 0
+            && !machine.can_exceed(state, &access.size.sum, 0) => {}
         Some(target) => check_object(machine, state, access, target),
         None if machine.is_null(state, &access.pointer) => {
             let origin = access.pointer.note;
@@ -36,10 +37,16 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
                 _ if state.guesses == 0 => Claim::after(&RULE, 0, 0),
                 _ if machine.depth() > 0 => return,
                 // Many functions return null only when they are misused, and their callers know it.
-                _ if event.site.routine != machine.root && !machine.should_check(machine.location(event.site).function) => return,
+                _ if event.site.routine != machine.root
+                    && !machine.should_check(machine.location(event.site).function) =>
+                {
+                    return;
+                }
                 _ => Claim::after(&RULE, since + state.guesses.min(2), 1),
             };
-            machine.report(state, claim.rooted_in(origin), |machine| describe(machine, access, 476, "is null").caused_by(origin));
+            machine.report(state, claim.rooted_in(origin), |machine| {
+                describe(machine, access, 476, "is null").caused_by(origin)
+            });
         }
         None => {}
     }
@@ -54,23 +61,38 @@ fn check_object(machine: &mut Machine, state: &State, access: &Access, target: &
             // A wrapper has seen the failure and passed it on, to a caller that is the odd one out.
             let wrapper = machine.location(machine.event(meaning.origin).site).function;
             if can_fail && machine.depth() == 0 && machine.should_check(wrapper) {
-                machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(meaning.origin), |machine| {
-                    describe(machine, access, 690, "is null when the call fails").caused_by(meaning.origin).severity(Severity::Low)
-                });
+                machine.report(
+                    state,
+                    Claim::new(&RULE, Confidence::Medium).rooted_in(meaning.origin),
+                    |machine| {
+                        describe(machine, access, 690, "is null when the call fails")
+                            .caused_by(meaning.origin)
+                            .severity(Severity::Low)
+                    },
+                );
             }
             return;
         };
         // The test itself is a guess, but one that the program's author thought possible.
         let guesses = machine.guesses_since(state, test).saturating_sub(u32::from(!can_fail));
         if guesses == 0 && (can_fail || machine.event(test).site.routine == machine.root) {
-            let claim = Claim::new(&RULE, if can_fail { Confidence::High } else { Confidence::Medium }).rooted_in(test);
-            machine.report(state, claim, |machine| describe(machine, access, 476, "was found to be null").caused_by(test));
+            let claim = Claim::new(&RULE, if can_fail { Confidence::High } else { Confidence::Medium })
+                .rooted_in(test);
+            machine.report(state, claim, |machine| {
+                describe(machine, access, 476, "was found to be null").caused_by(test)
+            });
         }
-    } else if can_fail && range.contains(0) && !state.facts.marks(object).has(Marks::GUARDED) && (!state.speculative || machine.depth() == 0 && machine.guesses_since(state, meaning.origin) == 0) {
-        let is_memory = matches!(machine.storage(object), Some(Storage::Resource(family)) if family != Family::Stream);
+    } else if can_fail
+        && range.contains(0)
+        && !state.facts.marks(object).has(Marks::GUARDED)
+        && (!state.speculative || machine.depth() == 0 && machine.guesses_since(state, meaning.origin) == 0)
+    {
+        let is_memory =
+            matches!(machine.storage(object), Some(Storage::Resource(family)) if family != Family::Stream);
         machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(meaning.origin), |machine| {
             let habit = matches!(machine.event(meaning.origin).what, What::Fallible(_));
-            let fact = if habit { "may be null, as other callers expect" } else { "is null when the call fails" };
+            let fact =
+                if habit { "may be null, as other callers expect" } else { "is null when the call fails" };
             let report = describe(machine, access, 690, fact).caused_by(meaning.origin);
             if is_memory { report.severity(Severity::Low) } else { report }
         });

@@ -35,7 +35,10 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         && let Some((test, limit)) = loose_test(machine, state, &machine.quote(operand, ""))
     {
         machine.report(state, Claim::new(&RULE, Confidence::Medium).rooted_in(test), |machine| {
-            let message = format!("{} can equal `{limit}`, which is one past the last element", machine.quote(operand, ""));
+            let message = format!(
+                "{} can equal `{limit}`, which is one past the last element",
+                machine.quote(operand, "")
+            );
             Report::new(193, message, "used as an index here").caused_by(test)
         });
     }
@@ -55,7 +58,9 @@ fn loose_test(machine: &Machine, state: &State, index: &str) -> Option<(Mark, St
     let site = machine.event(mark).site;
     let heads_loop = machine.routine().loop_ends[site.block as usize] > 0;
     let is_plural_constant = is_capitals(&limit) && limit.ends_with('S');
-    let is_round = limit.parse().is_ok_and(|limit: u32| (16..=4096).contains(&limit) && limit.is_power_of_two());
+    let is_round =
+        limit.parse().is_ok_and(|limit: u32| (16..=4096).contains(&limit) && limit.is_power_of_two());
     let is_last = limit.contains(" - ") || Words::of(&limit).has(&["max", "last"]);
-    (inclusive && !heads_loop && !is_last && (names_a_count(&limit) || is_plural_constant || is_round)).then_some((mark, limit))
+    (inclusive && !heads_loop && !is_last && (names_a_count(&limit) || is_plural_constant || is_round))
+        .then_some((mark, limit))
 }

@@ -2,8 +2,8 @@ use weakspot_ir::{Comparison, Confidence, Op, Rule, Severity};
 use weakspot_values::Linear;
 use weakspot_values::library::{Family, Sender};
 
-use super::{Event, recursion};
 use super::loop_shape::Loop;
+use super::{Event, recursion};
 use crate::machine::{LibraryCall, Machine, Purpose, State};
 use crate::report::{Claim, Report};
 

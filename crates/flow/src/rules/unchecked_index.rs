@@ -31,8 +31,12 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
         let claim = machine.input_origin(&symbol.into()).map_or(claim, |origin| claim.rooted_in(origin));
         machine.report(state, claim, |machine| {
             let (index, table) = (machine.quote(index, "an index"), machine.quote(table, "a table"));
-            Report::new(129, format!("{index} {fault}, and picks an element of {table}"), "nothing on this path rejects it")
-                .about(symbol)
+            Report::new(
+                129,
+                format!("{index} {fault}, and picks an element of {table}"),
+                "nothing on this path rejects it",
+            )
+            .about(symbol)
         });
     }
 }

@@ -30,9 +30,14 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
             });
         }
         // In machine code a number may be only what was left in a register.
-        Event::Passed { pointer, operand, callee } if machine.has_address(&pointer.sum) || machine.routine().unit.origin == Origin::Source && !is_capitals(&callee) => {
+        Event::Passed { pointer, operand, callee }
+            if machine.has_address(&pointer.sum)
+                || machine.routine().unit.origin == Origin::Source && !is_capitals(&callee) =>
+        {
             if let Some(object) = machine.base_of(&pointer.sum) {
-                let callee = move || if callee.is_empty() { "passed on".to_owned() } else { format!("passed to `{callee}`") };
+                let callee = move || {
+                    if callee.is_empty() { "passed on".to_owned() } else { format!("passed to `{callee}`") }
+                };
                 check_object(machine, state, object, operand, callee);
             }
         }
@@ -40,14 +45,21 @@ pub fn check(machine: &mut Machine, state: &State, event: &Event) {
     }
 }
 
-fn check_object(machine: &mut Machine, state: &State, object: Sym, operand: Operand, done: impl FnOnce() -> String) {
+fn check_object(
+    machine: &mut Machine,
+    state: &State,
+    object: Sym,
+    operand: Operand,
+    done: impl FnOnce() -> String,
+) {
     if let Life::Released(release) = state.life(object)
         && !is_closing(machine, release)
         && machine.exists(state, object)
         && let Some(confidence) = confidence_after(super::double_free::doubts(machine, state, release), 2)
     {
         machine.report(state, Claim::new(&RULE, confidence).rooted_in(release), |machine| {
-            let message = format!("{} is {} after it was freed", machine.quote_base(operand, "a block"), done());
+            let message =
+                format!("{} is {} after it was freed", machine.quote_base(operand, "a block"), done());
             Report::new(416, message, "the block is no longer allocated").caused_by(release)
         });
     }
@@ -56,5 +68,10 @@ fn check_object(machine: &mut Machine, state: &State, object: Sym, operand: Oper
 /// A descriptor's number may still be used, as to take it out of a set.
 fn is_closing(machine: &Machine, release: Mark) -> bool {
     let What::Released(by) = machine.event(release).what else { return false };
-    machine.program.library.get(&by).and_then(|it| it.releases).is_some_and(|it| it.family == Family::Descriptor)
+    machine
+        .program
+        .library
+        .get(&by)
+        .and_then(|it| it.releases)
+        .is_some_and(|it| it.family == Family::Descriptor)
 }
