@@ -86,6 +86,11 @@ pub(crate) struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
+    /// `None` when there is nothing to score, so that no model is loaded for it.
+    fn model<'r>(&self, file: &CodeFile, ranking: &'r Ranking) -> Option<&'r Model> {
+        self.functions.first().and_then(|_| ranking.model(file))
+    }
+
     fn scores(&self, model: &Model, ranking: &Ranking) -> &[(Score, u32)] {
         self.scores.get_or_init(|| {
             let encoded = model.inputs(self.functions.iter().map(Input::function));
@@ -123,13 +128,7 @@ pub(crate) fn score_sources(files: &[CodeFile], inputs: &[Inputs], ranking: &Ran
     files.par_iter().zip(inputs).filter(|(file, _)| matches!(file.body, Body::Source { .. })).for_each(
         |(file, inputs)| {
             // A failure recurs when the file is ranked, and is reported there.
-            _ = guarded(|| {
-                inputs
-                    .functions
-                    .first()
-                    .and_then(|_| ranking.model(file))
-                    .map(|model| inputs.scores(model, ranking))
-            });
+            _ = guarded(|| inputs.model(file, ranking).map(|model| inputs.scores(model, ranking)));
         },
     );
 }
@@ -194,7 +193,7 @@ fn score<'a>(
     findings: &[&Reported],
     ranking: &'a Ranking,
 ) -> Vec<Candidate<'a>> {
-    let Some(model) = inputs.functions.first().and_then(|_| ranking.model(file)) else { return Vec::new() };
+    let Some(model) = inputs.model(file, ranking) else { return Vec::new() };
     let scored = extents(file).into_iter().zip(inputs.scores(model, ranking));
     let candidates =
         scored.zip(&inputs.functions).map(|(((name, extent), &(ref score, lookalikes)), input)| {

@@ -112,6 +112,17 @@ pub struct Function {
     pub skipped: u32,
 }
 
+impl Function {
+    pub fn variable_of(&self, parameter: &Parameter) -> Variable {
+        self.variables[parameter.var.0 as usize]
+    }
+
+    /// Of those that have one.
+    pub fn parameter_names(&self) -> impl Iterator<Item = Name> {
+        self.parameters.iter().filter_map(|parameter| self.variable_of(parameter).name)
+    }
+}
+
 impl Terminator {
     pub fn successors(&self) -> impl Iterator<Item = BlockId> + '_ {
         let (cases, last): (&[_], _) = match self {

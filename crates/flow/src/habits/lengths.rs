@@ -7,7 +7,7 @@ use crate::program::Routine;
 
 /// The names of the buffers that those lengths are of.
 pub(crate) fn ignored_lengths(routine: &Routine) -> impl Iterator<Item = Name> {
-    let name = |parameter: &Parameter| routine.function.variables[parameter.var.0 as usize].name;
+    let name = |parameter: &Parameter| routine.function.variable_of(parameter).name;
     routine.function.parameters.array_windows().filter_map(move |[buffer, length]| {
         let ignored = buffer.pointee.is_buffer()
             && !routine.function.blocks.is_empty()

@@ -23,14 +23,15 @@ impl Machine<'_> {
         call: &Call,
     ) -> Step<bool> {
         let described = matches!(binding, Binding::Library(it) if it.returns != Returns::Permuted);
-        if let (Some(Convention::Retains), [only]) = (self.program.convention(name), &call.arguments[..]) {
+        let convention = self.program.convention(name);
+        if let (Some(Convention::Retains), [only]) = (convention, &call.arguments[..]) {
             let pointer = self.evaluate(state, only.value).sum;
             self.remember(state, Topic::Retained, pointer);
         }
         if described || self.routine().unit.origin == Origin::Binary {
             return Ok(false);
         }
-        match self.program.convention(name) {
+        match convention {
             // The program's own `cache_free` may only put the entry on a list.
             Some(Convention::Wraps("free")) if matches!(binding, Binding::Routine(_)) => Ok(false),
             Some(Convention::Receives) => self.call_reader(state, name, call),
@@ -97,8 +98,7 @@ impl Machine<'_> {
                 .sum
                 .as_symbol()
                 .filter(|&it| matches!(self.storage(it), None | Some(Storage::Resource(_))));
-            let is_member =
-                matches!(self.definition(self.site, call.arguments[0].value), Some((_, Op::Field { .. })));
+            let is_member = self.member_at(self.site, call.arguments[0].value).is_some();
             let Some(object) = object.filter(|_| !is_member) else { return Ok(false) };
             let held: Vec<_> =
                 state.contents(object).into_iter().flat_map(|it| &it.cells).map(|cell| cell.value).collect();

@@ -1,6 +1,6 @@
 //! What is assumed where the analysed function starts, and what is learnt where it ends.
 
-use weakspot_ir::{Kind, Parameter, Pointee};
+use weakspot_ir::{Function, Kind, Name, Parameter, Pointee};
 use weakspot_values::{Linear, Range, Sym};
 
 use super::state::Contents;
@@ -30,7 +30,7 @@ impl Machine<'_> {
                 self.assume_command_line(&mut state, count, arguments);
             }
         } else if let [count, arguments] = function.parameters[..]
-            && function.variables[arguments.var.0 as usize].name.is_some_and(|name| name == "argv")
+            && function.variable_of(&arguments).name.is_some_and(|name| name == "argv")
         {
             // A command of a shell or of a multi-call program. Its arguments alone earn it no more steps.
             self.assume_command_line(&mut state, count, arguments);
@@ -70,8 +70,8 @@ impl Machine<'_> {
 
     /// A pointer to bytes and a length, or an end, are a buffer, and input unless it is written.
     fn assume_buffer(&mut self, state: &mut State, position: usize, pointer: Parameter, limit: Parameter) {
-        let [buffer, extent] =
-            [pointer, limit].map(|it| self.routine().function.variables[it.var.0 as usize]);
+        let function = self.routine().function;
+        let [buffer, extent] = [pointer, limit].map(|it| function.variable_of(&it));
         let (Some(name), Some(limit_name)) = (buffer.name, extent.name) else { return };
         let is_input = pointer.read_only || !self.summary.written.contains(position);
         let holds_bytes = pointer.pointee.is_buffer() && is_input;
@@ -81,15 +81,9 @@ impl Machine<'_> {
         let is_length = is_number
             && (holds_bytes
                 || buffer.ty.kind == Kind::Pointer && names_a_message(&name) && names_a_length(&limit_name))
-            && measures(&limit_name, &name, pointer.pointee);
-        // `parse(id, hw_len, id_len)`
-        let names_buffer = |length: &str| length.starts_with(&*name) && names_a_length(length);
-        let function = self.routine().function;
-        let mut names =
-            function.parameters.iter().filter_map(|it| function.variables[it.var.0 as usize].name);
-        if !is_end
-            && (!is_length || !names_buffer(&limit_name) && names.any(|it| it != name && names_buffer(&it)))
-        {
+            && measures(&limit_name, &name, pointer.pointee)
+            && !has_other_length(function, name, limit_name);
+        if !is_end && !is_length {
             return;
         }
         let origin = self.note(state, What::Parameter(name));
@@ -137,4 +131,10 @@ fn measures(length: &str, buffer: &str, pointee: Pointee) -> bool {
     // Text comes with all sorts of counts. `topic, payload_length` is no pair, but `topic, topic_length` is.
     let subject = length.get(..3).unwrap_or(length).to_ascii_lowercase();
     names_a_length(length) && (length.len() <= 6 || buffer.to_ascii_lowercase().contains(&subject))
+}
+
+/// Whether some parameter other than `length` is named as the buffer's length, as in `parse(id, hw_len, id_len)`.
+fn has_other_length(function: &Function, buffer: Name, length: Name) -> bool {
+    let is_its_length = |name: Name| name.starts_with(&*buffer) && names_a_length(&name);
+    !is_its_length(length) && function.parameter_names().any(|name| name != buffer && is_its_length(name))
 }

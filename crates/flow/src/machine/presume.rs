@@ -120,17 +120,15 @@ impl Machine<'_> {
     fn indexed_member(&self) -> Option<Name> {
         let &Op::Load { address, .. } = self.op_at(self.site)? else { return None };
         let (site, &Op::Offset { base, .. }) = self.definition(self.site, address)? else { return None };
-        match self.definition(site, base)? {
-            (_, Op::Field { name, .. }) => Some(*name),
-            _ => None,
-        }
+        self.member_at(site, base)
     }
 
     /// The name of the root's parameter, a `char *` or a string, that the target is in.
     pub(super) fn text_parameter(&self, target: &Target) -> Option<Name> {
         let function = self.program.routine(self.root).function;
         let parameter = function.parameters[self.parameter_position(target.object)?];
-        function.variables[parameter.var.0 as usize]
+        function
+            .variable_of(&parameter)
             .name
             .filter(|_| matches!(parameter.pointee, Pointee::Text | Pointee::String))
     }

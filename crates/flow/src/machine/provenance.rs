@@ -64,9 +64,7 @@ impl Machine<'_> {
     pub fn name_of(&self, symbol: Sym) -> Option<Name> {
         let function = self.program.routine(self.root).function;
         match self.provenance(symbol) {
-            Provenance::Parameter(position) => {
-                function.variables[function.parameters[position].var.0 as usize].name
-            }
+            Provenance::Parameter(position) => function.variable_of(&function.parameters[position]).name,
             Provenance::Member(name) => Some(name),
             _ => None,
         }
@@ -86,6 +84,11 @@ impl Machine<'_> {
     /// The member that the instruction at `site` loads, if it is such a load.
     pub(super) fn loaded_member(&self, site: Site) -> Option<Name> {
         let &Op::Load { address, .. } = self.op_at(site)? else { return None };
+        self.member_at(site, address)
+    }
+
+    /// The member whose address the operand is, for the instruction at `site`.
+    pub fn member_at(&self, site: Site, address: Operand) -> Option<Name> {
         match self.definition(site, address)? {
             (_, Op::Field { name, .. }) => Some(*name),
             _ => None,

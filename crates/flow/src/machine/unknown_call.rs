@@ -123,14 +123,14 @@ impl<'p> Machine<'p> {
     fn show_spans(&mut self, state: &mut State, call: &Call, name: Name) -> Step {
         let mut previous = None;
         for [buffer, count] in call.arguments.array_windows() {
+            let pointer = self.evaluate(state, buffer.value);
+            let object = self.base_of(&pointer.sum);
             // After a pointer into the same buffer, it is that one's end.
-            let object = self.evaluate(state, buffer.value).sum;
-            let object = self.base_of(&object);
             if std::mem::replace(&mut previous, object) == object {
                 continue;
             }
             let (Operand::Var(_), Operand::Var(_)) = (buffer.value, count.value) else { continue };
-            let (pointer, size) = (self.evaluate(state, buffer.value), self.evaluate(state, count.value));
+            let size = self.evaluate(state, count.value);
             let is_inside = |target: Target| {
                 target.lane == MAIN_LANE
                     && (target.offset.constant > 0 || !target.offset.symbols().is_empty())
@@ -144,7 +144,7 @@ impl<'p> Machine<'p> {
                 self.observe(state, &Event::Length { given: &size, callee: name });
                 let size = self.read_as(state, size, count.ty)?;
                 let access = Access::read(pointer, buffer.value, size).via(Some(name));
-                match self.base_of(&pointer.sum).and_then(|object| self.size_of(state, object)) {
+                match object.and_then(|object| self.size_of(state, object)) {
                     Some(_) if size.sum.terms().all(|it| it.1 > 0 && self.is_field(it.0)) => {
                         self.access(state, access)?;
                     }

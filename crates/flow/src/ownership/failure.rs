@@ -56,9 +56,8 @@ impl Sketch<'_> {
         self.blocks[fork as usize].ending[0] == status
             && self.routine.function.returns.kind != Kind::Pointer
             && match test.comparison {
-                Comparison::NotEqual | Comparison::Less => holds,
+                Comparison::NotEqual | Comparison::Less | Comparison::LessOrEqual => holds,
                 Comparison::Equal => holds == matches!(test.right, Operand::Const(..0)),
-                Comparison::LessOrEqual => holds,
             }
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn report(machine: &mut Machine, state: &State, rule: &'static Rule, 
 fn reads_bytes(machine: &Machine, access: &Access) -> bool {
     access.via.is_some()
         || matches!(machine.op_at(machine.site), Some(&Op::Load { ty, address, .. })
-            if ty.bits == 8 && !matches!(machine.definition(machine.site, address), Some((_, Op::Field { .. }))))
+            if ty.bits == 8 && machine.member_at(machine.site, address).is_none())
 }
 
 /// The end that the pointer was tested against, its name, and the address that is read.

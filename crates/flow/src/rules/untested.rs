@@ -62,11 +62,11 @@ pub(super) fn report_count(
     if matches!(machine.role(counter), Role::Counter)
         && machine.depth() == 0
         && let Some(pointer) = machine.base_of(&base.sum).filter(|_| base.window == 0)
-        && let Some(Some(count)) =
-            lap_limit(machine, state, counter, &opaque_size(machine, state, pointer).unwrap_or_default())
+        && let size = opaque_size(machine, state, pointer)
+        && let Some(Some(count)) = lap_limit(machine, state, counter, &size.unwrap_or_default())
         && let Some(origin) = decoded_at(machine, count)
         && is_whole(machine, state, count, BYTE)
-        && (opaque_size(machine, state, pointer).is_some()
+        && (size.is_some()
             || matches!(machine.provenance(pointer), Provenance::Member(_))
                 && machine.size_of(state, pointer).is_none())
         && let Some(&Op::Offset { to, base: array, .. }) = machine.op_at(machine.site)

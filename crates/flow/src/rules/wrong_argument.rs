@@ -94,7 +94,7 @@ fn in_indirect(machine: &Machine, call: &Call, callee: RoutineId) -> Option<(u16
             format!("`{}` takes {needed} arguments, and is called with {given}", function.name),
         ));
     }
-    let declared = function.parameters.iter().map(|it| function.variables[it.var.0 as usize].ty);
+    let declared = function.parameters.iter().map(|it| function.variable_of(it).ty);
     let position = declared.zip(&call.arguments).position(|(wanted, argument)| {
         match (wanted.kind, argument.ty.kind) {
             (Kind::Unknown, _) | (_, Kind::Unknown) => false,

@@ -151,9 +151,7 @@ impl<'a> Slicer<'a> {
 
     fn describe_room(&mut self) {
         let (outline, sink) = (self.outline, self.sink);
-        let function = outline.routine.function;
-        let mut names =
-            function.parameters.iter().filter_map(|it| function.variables[it.var.0 as usize].name);
+        let mut names = outline.routine.function.parameter_names();
         self.facts.add_if(names.any(|name| measures(&name)), "room", "a parameter is a length");
         let after = &outline.checks[outline.checks.partition_point(|it| it.at < sink.at)..];
         self.facts.add_if(after.iter().take(3).any(|it| it.measures), "room", "tested soon after");
